@@ -1,0 +1,76 @@
+"""The errors that a caller can cause or meet. They carry a stable code and know no HTTP.
+
+ServiceError
+├── UnreadableError        the bytes are not the JSON or the file that they claim to be
+├── UnauthorizedError      no valid key
+├── NotFoundError          no such named model
+├── TooLargeError          past a stated limit
+├── UnsupportedMediaError  a kind of body or file that is not read
+├── InvalidError           readable, but the fields or the data cannot be used
+├── UnavailableError       nothing is wrong with the request; send it again later
+└── DeadlineError          the work took longer than allowed
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+# An error points at the trouble; it must stay small however large the table is.
+MAX_LISTED = 10
+MAX_NAME_LENGTH = 80
+
+
+def shorten(text: str) -> str:
+    """Cut a caller's text to a length that is safe to repeat in a message."""
+    return text if len(text) <= MAX_NAME_LENGTH else text[: MAX_NAME_LENGTH - 1] + "…"
+
+
+class ServiceError(Exception):
+    """A refusal whose `detail` says what to change, with the first columns and rows at fault."""
+
+    def __init__(
+        self, code: str, detail: str, *, columns: Iterable[str] = (), rows: Iterable[int] = ()
+    ) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.columns = [shorten(name) for name in islice(columns, MAX_LISTED)]
+        self.rows = [int(row) for row in islice(rows, MAX_LISTED)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Errors cross from worker processes, and pickle does not know keyword-only arguments.
+        rebuild = partial(type(self), columns=self.columns, rows=self.rows)
+        return rebuild, (self.code, self.detail)
+
+
+class UnreadableError(ServiceError):
+    """The bytes are not the JSON or the file that they claim to be."""
+
+
+class UnauthorizedError(ServiceError):
+    """The request has no valid key."""
+
+
+class NotFoundError(ServiceError):
+    """The thing that the request names does not exist."""
+
+
+class TooLargeError(ServiceError):
+    """The request is past a stated limit."""
+
+
+class UnsupportedMediaError(ServiceError):
+    """The body or file is of a kind that is not read."""
+
+
+class InvalidError(ServiceError):
+    """The request is readable, but its fields or data cannot be used."""
+
+
+class UnavailableError(ServiceError):
+    """The service cannot take the request now."""
+
+
+class DeadlineError(ServiceError):
+    """The work took longer than allowed."""
