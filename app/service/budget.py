@@ -1,0 +1,60 @@
+"""What a job is about to cost, declared before it allocates.
+
+A small body can hide a large job, so readers and use cases make a claim once they know the shape
+of the work. Outside the runner a claim does nothing. Inside it, a claim past the job's allowance
+stops the job, and the runner starts it again where there is room.
+"""
+
+from contextvars import ContextVar
+from typing import Literal, NamedTuple
+
+Work = Literal["read", "score", "evaluate", "wald", "profile", "report"]
+
+
+class Cost(NamedTuple):
+    """Seconds of one core and bytes at the peak, both rough."""
+
+    seconds: float
+    memory: float
+
+
+class Outgrown(BaseException):
+    """The job needs more than it was allowed. Not an `Exception`, so that no handler hides it."""
+
+    def __init__(self, cost: Cost) -> None:
+        super().__init__(cost)
+        self.cost = cost
+
+
+allowance: ContextVar[Cost | None] = ContextVar("allowance", default=None)
+
+# Nanoseconds for each row: per column, per pair of columns, and per triple of columns.
+_NANOSECONDS: dict[Work, tuple[float, float, float]] = {
+    "read": (20, 0, 0),
+    "score": (20, 0.1, 0),
+    "evaluate": (50, 0, 0),
+    "wald": (40, 0.6, 0),
+    "profile": (100, 4, 0.2),
+    "report": (200, 4, 0.2),
+}
+_BYTES_PER_CELL = 24
+_BYTES_PER_ROW = 200
+_UNPACKED_BYTES_PER_SECOND = 200e6
+
+
+def claim(work: Work, rows: int, columns: int) -> None:
+    """Declare `work` on a table or design matrix of this shape."""
+    linear, square, cube = _NANOSECONDS[work]
+    seconds = 1e-9 * rows * columns * (linear + columns * (square + columns * cube))
+    _claim(seconds, rows * (_BYTES_PER_ROW + columns * _BYTES_PER_CELL))
+
+
+def claim_bytes(size: int) -> None:
+    """Declare that `size` bytes are about to be unpacked or allocated."""
+    _claim(size / _UNPACKED_BYTES_PER_SECOND, size)
+
+
+def _claim(seconds: float, memory: float) -> None:
+    allowed = allowance.get()
+    if allowed is not None and (seconds > allowed.seconds or memory > allowed.memory):
+        raise Outgrown(Cost(seconds, memory))
