@@ -1,0 +1,87 @@
+"""The two parts of an upload: the file `data` and the JSON `request`."""
+
+import shutil
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, cast
+
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from app.errors import InvalidError, UnreadableError, shorten
+
+CHUNK_BYTES = 1 << 20
+
+
+def split_upload(content_type: str, body: bytes | Path) -> tuple[bytes, IO[bytes]]:
+    """Return the parts `request` and `data`. The file of a spooled body stays on disk."""
+    parts = _Parts(on_disk=isinstance(body, Path))
+    try:
+        boundary = parse_options_header(content_type)[1].get(b"boundary")
+        if not boundary:
+            raise FormParserError("the Content-Type names no boundary")
+        parser = MultipartParser(
+            boundary,
+            {
+                "on_header_field": parts.add_header,
+                "on_header_value": parts.add_header,
+                "on_header_end": parts.end_header,
+                "on_headers_finished": parts.begin,
+                "on_part_data": parts.write,
+                "on_end": parts.end,
+            },
+        )
+        with body.open("rb") if isinstance(body, Path) else BytesIO(body) as source:
+            shutil.copyfileobj(source, cast(IO[bytes], parser), CHUNK_BYTES)
+        if not parts.complete:
+            raise FormParserError("it ends before its closing boundary")
+    except (FormParserError, ValueError) as error:
+        raise UnreadableError(
+            "invalid_multipart",
+            f"The body is not valid multipart/form-data: {shorten(str(error))}.",
+        ) from None
+    if "data" not in parts.files:
+        raise InvalidError("invalid_request", "The upload needs a file part named `data`.")
+    for file in parts.files.values():
+        file.seek(0)
+    request = parts.files["request"].read() if "request" in parts.files else b"{}"
+    return request, parts.files["data"]
+
+
+class _Parts:
+    """Collects what the streaming parser finds."""
+
+    def __init__(self, on_disk: bool) -> None:
+        self.files: dict[str, IO[bytes]] = {}
+        self.complete = False
+        self._on_disk = on_disk
+        self._header = b""
+        self._name = ""
+
+    def add_header(self, data: bytes, start: int, end: int) -> None:
+        self._header += data[start:end]
+
+    def end_header(self) -> None:
+        if self._header.lower().startswith(b"content-disposition"):
+            name = parse_options_header(self._header)[1].get(b"name", b"")
+            self._name = name.decode(errors="replace")
+        self._header = b""
+
+    def begin(self) -> None:
+        if self._name not in ("data", "request") or self._name in self.files:
+            raise InvalidError(
+                "invalid_request",
+                f"The upload has an extra part '{shorten(self._name)}'. Send the file as `data` "
+                "and all other fields as JSON in `request`, once each.",
+            )
+        on_disk = self._on_disk and self._name == "data"
+        # The file has no name, so it vanishes with its table or its process.
+        self.files[self._name] = TemporaryFile() if on_disk else BytesIO()  # noqa: SIM115
+
+    def write(self, data: bytes, start: int, end: int) -> None:
+        self.files[self._name].write(memoryview(data)[start:end])
+
+    def end(self) -> None:
+        self.complete = True

@@ -1,0 +1,10 @@
+"""From JSON or a file to a table of typed columns.
+
+The file readers are in `app.tables.files`. They load polars, which JSON does without.
+"""
+
+from app.tables.columns import Kind, Levels, Numbers, number_text
+from app.tables.json_table import from_json
+from app.tables.table import Table
+
+__all__ = ["Kind", "Levels", "Numbers", "Table", "from_json", "number_text"]
