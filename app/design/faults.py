@@ -1,0 +1,83 @@
+"""Cells that cannot be used, and the errors that say what to do about them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.design.feature import (
+    DOMAIN_FLOORS,
+    MISSING,
+    OUTSIDE_DOMAIN,
+    UNREADABLE,
+    UNSEEN,
+    Codes,
+    Feature,
+)
+from app.design.wording import counted, listing, names, quoted
+from app.errors import InvalidError, ServiceError
+from app.tables import Table
+
+CODES = {
+    UNREADABLE: "not_a_number",
+    MISSING: "missing_values",
+    UNSEEN: "unseen_level",
+    OUTSIDE_DOMAIN: "transform_undefined",
+}
+_MISSING_CHOICES = (
+    'Fill them in, or fit with the feature\'s encoding.missing set to "level" (they get a '
+    'coefficient) or "drop" (their rows are left out of the fit, and cannot be scored).'
+)
+
+
+class Fault(NamedTuple):
+    """The rows of one feature that are unusable for one reason."""
+
+    kind: int
+    feature: Feature
+    rows: Codes
+
+    def advice(self) -> str:
+        """What is wrong with any one of the rows."""
+        name, transform = quoted(self.feature.name), self.feature.transform
+        if self.kind == MISSING:
+            return f"{name} is missing, and the model has no level for missing cells."
+        if self.kind == UNSEEN:
+            return (
+                f"{name} has a level that the model does not know (it knows "
+                f"{names(self.feature.levels)}). Correct it, or fit with the feature's "
+                "encoding.unseen set to the level that should stand in for it."
+            )
+        if self.kind == OUTSIDE_DOMAIN and transform:
+            return (
+                f"{name} must be above {DOMAIN_FLOORS[transform]:g} for its {transform} transform. "
+                "Correct it, or fit with such values in the feature's encoding.special_values."
+            )
+        return f"{name} is not a number."
+
+
+def find_faults(feature: Feature, codes: Codes) -> list[Fault]:
+    if not np.count_nonzero(codes < 0):
+        return []
+    faults = (Fault(kind, feature, np.flatnonzero(codes == kind)) for kind in CODES)
+    return [fault for fault in faults if len(fault.rows)]
+
+
+def refusal(faults: Sequence[Fault], table: Table, way_out: str = "") -> ServiceError:
+    """The error for the most basic kind of fault. Missing cells are counted in every column."""
+    first = min(faults, key=lambda fault: list(CODES).index(fault.kind))
+    if first.kind == UNREADABLE:
+        return table.unreadable_error(first.feature.name)
+    if first.kind != MISSING:
+        detail = f"In {counted(len(first.rows), 'row')}, {first.advice()}{way_out}"
+        return InvalidError(
+            CODES[first.kind], detail, columns=[first.feature.name], rows=first.rows
+        )
+    holes = [fault for fault in faults if fault.kind == MISSING]
+    counts = [f"{len(fault.rows)} in {quoted(fault.feature.name)}" for fault in holes]
+    return InvalidError(
+        CODES[MISSING],
+        f"Cells are missing: {listing(counts, limit=20)}. {_MISSING_CHOICES}{way_out}",
+        columns=[fault.feature.name for fault in holes],
+        rows=np.unique(np.concatenate([fault.rows for fault in holes])),
+    )

@@ -1,0 +1,102 @@
+"""One feature's rule for turning cells into amounts and levels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.design.levels import MISSING_LEVEL, bin_names, index_levels, level_key
+from app.schemas.model import ModelFeature
+from app.tables import number_text
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.integer]
+
+# A cell's code is the position of its level, or one of these if it cannot be used.
+MISSING, UNSEEN, UNREADABLE, OUTSIDE_DOMAIN = -1, -2, -3, -4
+
+TRANSFORMS = {"log": np.log, "log1p": np.log1p}
+DOMAIN_FLOORS = {"log": 0.0, "log1p": -1.0}
+
+
+class Cells(NamedTuple):
+    """A column, encoded. Only numeric features have amounts; no codes means nothing but amounts."""
+
+    amounts: Floats | None
+    codes: Codes | None
+
+
+class Feature:
+    """A feature of the model document, with its look-ups ready."""
+
+    def __init__(self, description: ModelFeature) -> None:
+        self.description = description
+        self.name = description["name"]
+        self.type = description["type"]
+        self.levels = description["levels"]
+        self.transform = description.get("transform")
+        self.is_plain = self.type == "numeric" and not (
+            self.levels or self.transform or description["special_values"]
+        )
+        self.amount_code = len(self.levels)
+        self.index = index_levels(self.levels)
+        self.missing_code = MISSING
+        if description["missing"] == "level":
+            self.missing_code = self.index.get(MISSING_LEVEL, UNSEEN)
+        self.special_codes = {
+            value: self.code_of(number_text(value)) for value in description["special_values"]
+        }
+        breaks = description["breaks"]
+        self.bin_codes = [self.code_of(name) for name in bin_names(breaks)] if breaks else []
+        unseen = description.get("unseen")
+        self.stand_in_code = UNSEEN if unseen is None else self.code_of(unseen)
+
+    @property
+    def training_range(self) -> tuple[float, float]:
+        least, greatest = self.description.get("minimum"), self.description.get("maximum")
+        return (-np.inf, np.inf) if least is None or greatest is None else (least, greatest)
+
+    def code_of(self, spelling: str) -> int:
+        key = level_key(spelling)
+        return self.index.get(key, UNSEEN) if key else self.missing_code
+
+    def code_labels(self, positions: Codes, labels: list[str]) -> Codes:
+        """Code the cells of a categorical feature, given as positions in `labels` or -1."""
+        return np.array([*map(self.code_of, labels), self.missing_code], dtype=np.int32)[positions]
+
+    def code_numbers(self, values: Floats, unreadable: Codes) -> Codes:
+        """Code the cells of a numeric or binned feature. Later rules override earlier ones."""
+        if self.type == "binned":
+            bins = np.searchsorted(self.description["breaks"], values, side="right")
+            codes = np.array(self.bin_codes, dtype=np.int32)[bins]
+        else:
+            codes = np.full(len(values), self.amount_code, dtype=np.int32)
+        if self.transform:
+            codes[values <= DOMAIN_FLOORS[self.transform]] = OUTSIDE_DOMAIN
+        for value, code in self.special_codes.items():
+            codes[values == value] = code
+        codes[np.isnan(values)] = self.missing_code
+        codes[unreadable] = UNREADABLE
+        return codes
+
+    def stand_in(self, codes: Codes) -> Codes:
+        """Give unseen levels the one that stands in for them, in place, and return their rows."""
+        if self.stand_in_code == UNSEEN:
+            return np.empty(0, dtype=np.int32)
+        rows = (codes == UNSEEN).nonzero()[0]
+        codes[rows] = self.stand_in_code
+        return rows
+
+    def cells(self, values: Floats | None, codes: Codes) -> Cells:
+        if values is None or self.type != "numeric":
+            return Cells(None, codes)
+        amounts = np.full(len(values), self.description.get("fill") or 0.0)
+        transform = TRANSFORMS[self.transform] if self.transform else np.positive
+        transform(values, out=amounts, where=codes == self.amount_code)
+        return Cells(amounts, codes)
+
+    def without_special_values(self, values: Floats) -> Floats:
+        """The values that the training range is about; NaN stands for the rest."""
+        for special in self.special_codes:
+            values = np.where(values == special, np.nan, values)
+        return values

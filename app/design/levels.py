@@ -1,0 +1,58 @@
+"""When two spellings are the same level, and what levels are called."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from app.tables import number_text
+
+MISSING_LEVEL = "(missing)"
+PADDING = " \t\r\n\u00a0\u202f\u3000"
+TRUTH_NUMBERS = {"true": "1", "false": "0"}
+
+# A leading zero makes a code such as 007, not a number.
+NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*)?")
+
+
+def fold_case(text: str) -> str:
+    """Fold letter by letter, so that SQL can do the same. Turkish İ and ı both become i."""  # noqa: RUF002
+    return text.replace("İ", "i").upper().casefold()
+
+
+def tidy(spelling: str) -> str:
+    """Drop the padding, and the zeros that end a decimal number."""
+    text = spelling.strip(PADDING)
+    if "." in text and NUMBER.fullmatch(text):
+        return text.rstrip("0").rstrip(".")
+    return text
+
+
+def level_key(spelling: str) -> str:
+    """What all spellings of one level have in common."""
+    return fold_case(tidy(spelling))
+
+
+def level_name(spelling: str) -> str:
+    """The name of a level, which for true and false must not depend on the kind of file."""
+    key = level_key(spelling)
+    return key if key in TRUTH_NUMBERS else tidy(spelling)
+
+
+def level_order(key: str) -> tuple[bool, float, str]:
+    """Sort numbers by size, and text after them."""
+    return (False, float(key), key) if NUMBER.fullmatch(key) else (True, 0.0, key)
+
+
+def index_levels(levels: Sequence[str]) -> dict[str, int]:
+    """Each level's position by its key. Many databases hold true and false as 1 and 0."""
+    index = {level_key(level): position for position, level in enumerate(levels)}
+    for truth, number in TRUTH_NUMBERS.items():
+        if truth in index:
+            index.setdefault(number, index[truth])
+    return index
+
+
+def bin_names(breaks: Sequence[float]) -> list[str]:
+    edges = [number_text(edge) for edge in breaks]
+    inner = [f"[{low}, {high})" for low, high in pairwise(edges)]
+    return [f"<{edges[0]}", *inner, f">={edges[-1]}"]

@@ -1,0 +1,101 @@
+"""The columns of the design matrix: which there are, what they are called, and their values."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from app.design.feature import Cells, Feature, Floats
+
+INTERCEPT = "(Intercept)"
+
+
+class Factor(NamedTuple):
+    """A feature's amount or, with a level, the indicator of that level."""
+
+    feature: str
+    level: str | None
+
+
+# A column is a product of factors. The intercept has none.
+Column = tuple[Factor, ...]
+
+
+def column_name(column: Column) -> str:
+    parts = [feature if level is None else f"{feature}[{level}]" for feature, level in column]
+    return ":".join(parts) if column else INTERCEPT
+
+
+def factors_of(feature: Feature, with_reference: bool = False) -> list[Factor]:
+    reference = None if with_reference else feature.description.get("reference")
+    factors = [Factor(feature.name, level) for level in feature.levels if level != reference]
+    return [Factor(feature.name, None), *factors] if feature.type == "numeric" else factors
+
+
+def list_columns(
+    features: Sequence[Feature], interactions: Iterable[Sequence[Feature]], has_intercept: bool
+) -> Iterable[Column]:
+    """The intercept, each feature's columns, then the interactions; lazily, as they can be many.
+
+    A number interacts through its amount alone: its missing and special rows are too few to split.
+    """
+    has_baseline = has_intercept
+    if has_intercept:
+        yield ()
+    for feature in features:
+        # Without an intercept, the first feature with a reference level takes over its job.
+        yield from zip(factors_of(feature, with_reference=not has_baseline))
+        has_baseline = has_baseline or feature.type != "numeric"
+    for members in interactions:
+        yield from product(*(factors_of(m)[: 1 if m.type == "numeric" else None] for m in members))
+
+
+class Design:
+    """Features and the columns made from them."""
+
+    def __init__(self, features: Sequence[Feature], columns: Sequence[Column]) -> None:
+        self.features = {feature.name: feature for feature in features}
+        self.columns = columns
+        self.names = [column_name(column) for column in columns]
+        self.has_intercept = () in columns[:1]
+        self.position = {column: position for position, column in enumerate(columns)}
+        self.terms: dict[tuple[str, ...], list[int]] = {}
+        """The positions of the columns of each feature and each interaction."""
+        self._amount_rows: dict[str, int] = {}
+        self._level_rows: dict[str, list[tuple[int, int]]] = {name: [] for name in self.features}
+        self._products: list[tuple[int, list[int]]] = []
+        for position, column in enumerate(columns):
+            if column:
+                self._place(position, column)
+
+    def _place(self, position: int, column: Column) -> None:
+        self.terms.setdefault(tuple([factor.feature for factor in column]), []).append(position)
+        name, level = column[0]
+        if len(column) > 1:
+            self._products.append((position, [self.position[factor,] for factor in column]))
+        elif level is None:
+            self._amount_rows[name] = position
+        else:
+            self._level_rows[name].append((position, self.features[name].code_of(level)))
+
+    def sources(self, positions: Iterable[int]) -> list[str]:
+        """The features behind some columns, each once."""
+        columns = (self.columns[position] or [Factor(INTERCEPT, None)] for position in positions)
+        return list(dict.fromkeys(factor.feature for column in columns for factor in column))
+
+    def matrix(self, row_count: int, encoded: Iterable[tuple[str, Cells]]) -> Floats:
+        """Fill the (p, n) matrix in place. Each feature's cells can be freed once they are used."""
+        x = np.empty((len(self.columns), row_count))
+        if self.has_intercept:
+            x[0] = 1.0
+        for name, (amounts, codes) in encoded:
+            if amounts is not None:
+                x[self._amount_rows[name]] = amounts
+            for position, code in self._level_rows[name]:
+                x[position] = codes == code
+        for position, (first, *others) in self._products:
+            x[position] = x[first]
+            for other in others:
+                x[position] *= x[other]
+        return x

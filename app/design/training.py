@@ -1,0 +1,222 @@
+"""From a table and a fit request to everything that the solver needs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from app.design.faults import Fault, find_faults, refusal
+from app.design.feature import Cells, Codes, Feature, Floats
+from app.design.learning import Exposure, learn_feature
+from app.design.matrix import Design, list_columns
+from app.design.outcome import Counts, read_complete, read_counts
+from app.design.roles import check_roles, repeated
+from app.design.source import Labels, Source, read_source
+from app.design.wording import counted, names, notice, quoted
+from app.errors import InvalidError, TooLargeError
+from app.limits import Limits
+from app.schemas.base import Notice
+from app.schemas.fit_request import FitOptions
+from app.tables import Table
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows to fit. Every array but `dropped` has one entry for each of them."""
+
+    design: Design
+    x: Floats
+    counts: Counts
+    offset: Floats | None
+    level_codes: dict[str, Codes]
+    """Each row's level, for the features that have levels."""
+    row_count: int
+    """Of the whole table."""
+    kept: NDArray[np.intp] | None
+    """The table's number for each row; None if no row was left out."""
+    dropped: NDArray[np.intp]
+    """The table's rows that were left out for missing cells."""
+    events_dropped: float
+    data_hash: str
+    warnings: list[Notice]
+
+    def table_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return rows if self.kept is None else self.kept[rows]
+
+    def spread(self, values: Floats) -> Floats:
+        """One value for each row of the table, with NaN for a row that was left out."""
+        if self.kept is None:
+            return np.ascontiguousarray(values)
+        spread = np.full(self.row_count, np.nan)
+        spread[self.kept] = values
+        return spread
+
+
+def build_training(
+    options: FitOptions, table: Table, limits: Limits, claim: Callable[[int, int], None]
+) -> Training:
+    """Read, learn and encode. `claim` is told the rows and coefficients before they take memory."""
+    check_roles(options, limits)
+    claim(table.row_count, len(options.features) + 1)
+    counts = read_counts(table, options.outcome, options.weights)
+    offset = None if options.offset is None else read_complete(table, options.offset, "offset")
+    encodings = options.encoding or {}
+    sources = [read_source(table, name, encodings.get(name), limits) for name in options.features]
+    data_hash = _hash_data(sources, [counts.events, counts.trials, offset])
+
+    warnings: list[Notice] = []
+    dropped = _drop_rows(sources, counts, warnings)
+    events_dropped = float(counts.events[dropped].sum()) if len(dropped) else 0.0
+    exposure = _expose(counts.trials, dropped)
+    features, cells, faults = [], {}, []
+    while sources:
+        feature, cells[feature.name] = learn_feature(sources.pop(0), exposure, warnings)
+        features.append(feature)
+        if (codes := cells[feature.name].codes) is not None:
+            faults += find_faults(feature, codes)
+    kept = _keep_rows(faults, exposure, dropped, table, warnings)
+
+    design = _lay_out(features, options, limits)
+    row_count = table.row_count if kept is None else len(kept)
+    _check_size(design, row_count, limits)
+    claim(row_count, len(design.columns))
+    if kept is not None:
+        counts = Counts(counts.events[kept], counts.trials[kept], _take(counts.weights, kept))
+        offset = _take(offset, kept)
+        for name, (amounts, codes) in cells.items():
+            cells[name] = Cells(_take(amounts, kept), None if codes is None else codes[kept])
+    level_codes = {
+        name: codes
+        for name, (_, codes) in cells.items()
+        if codes is not None and design.features[name].levels
+    }
+    x = design.matrix(row_count, ((name, cells.pop(name)) for name in design.features))
+    return Training(
+        design,
+        x,
+        counts,
+        offset,
+        level_codes,
+        table.row_count,
+        kept,
+        dropped,
+        events_dropped,
+        data_hash,
+        warnings,
+    )
+
+
+def _take(values: Floats | None, rows: NDArray[np.intp]) -> Floats | None:
+    return None if values is None else values[rows]
+
+
+def _hash_data(sources: Sequence[Source], others: Sequence[Floats | None]) -> str:
+    """A fingerprint of the cells, the same whatever kind of file they came in."""
+    digest = xxhash.xxh3_128()
+    for cells in [*others, *(source.cells for source in sources)]:
+        if isinstance(cells, Labels):
+            digest.update("\0".join(cells.keys).encode())
+            digest.update(cells.codes())
+        elif cells is not None:
+            digest.update(np.ascontiguousarray(cells))
+    return digest.hexdigest()
+
+
+def _drop_rows(
+    sources: Sequence[Source], counts: Counts, warnings: list[Notice]
+) -> NDArray[np.intp]:
+    holes = {s.name: s.missing() for s in sources if s.encoding.missing == "drop"}
+    holes = {name: is_missing for name, is_missing in holes.items() if is_missing.any()}
+    if not holes:
+        return np.empty(0, dtype=np.intp)
+    rows = np.flatnonzero(np.any(list(holes.values()), axis=0))
+    events, trials = counts.events[rows].sum(), counts.trials[rows].sum()
+    other_events, other_trials = counts.events.sum() - events, counts.trials.sum() - trials
+    message = (
+        f"Dropped {counted(len(rows), 'row')} with {counted(events, 'event')}, "
+        f"for missing cells in {names(list(holes))}."
+    )
+    if trials > 0 and other_trials > 0:
+        message += (
+            f" Their event rate is {events / trials:.1%}, against "
+            f"{other_events / other_trials:.1%} in the rest."
+        )
+    message += ' To keep them, and to score such applicants, set encoding.missing to "level".'
+    warnings.append(notice("rows_dropped", message, columns=holes, rows=rows))
+    return rows
+
+
+def _expose(trials: Floats, dropped: NDArray[np.intp]) -> Exposure:
+    if len(dropped):
+        trials = trials.copy()
+        trials[dropped] = 0
+    count = np.count_nonzero(trials)
+    if not count:
+        raise InvalidError(
+            "no_trials",
+            "No row is left to fit: each has zero weight, zero trials or a missing cell whose "
+            'feature has encoding.missing set to "drop". Check those columns.',
+        )
+    return Exposure(trials, None if count == len(trials) else trials > 0)
+
+
+def _keep_rows(
+    faults: Sequence[Fault],
+    exposure: Exposure,
+    dropped: NDArray[np.intp],
+    table: Table,
+    warnings: list[Notice],
+) -> NDArray[np.intp] | None:
+    """Refuse unusable cells, except in rows that have no say in the fit: those are left out."""
+    if not faults and not len(dropped):
+        return None
+    serious = [fault._replace(rows=fault.rows[exposure.trials[fault.rows] > 0]) for fault in faults]
+    if serious := [fault for fault in serious if len(fault.rows)]:
+        raise refusal(serious, table)
+    is_left_out = np.zeros(table.row_count, dtype=bool)
+    for fault in faults:
+        is_left_out[fault.rows] = True
+    is_left_out[dropped] = False
+    if len(unscored := np.flatnonzero(is_left_out)):
+        message = (
+            f"The probability is null in {counted(len(unscored), 'row')} of zero weight or trials, "
+            "where a cell is missing or has a value that the model cannot score. "
+            "The fit is the same without these rows, so they can be removed."
+        )
+        warnings.append(notice("rows_not_scored", message, rows=unscored))
+    is_left_out[dropped] = True
+    return np.flatnonzero(~is_left_out)
+
+
+def _lay_out(features: Sequence[Feature], options: FitOptions, limits: Limits) -> Design:
+    by_name = {feature.name: feature for feature in features}
+    interactions = [[by_name[name] for name in term] for term in options.interactions or ()]
+    columns = list_columns(features, interactions, options.intercept)
+    design = Design(features, list(islice(columns, limits.max_coefficients + 1)))
+    if not design.columns:
+        raise InvalidError(
+            "empty_model", "There is nothing to fit. Add a feature, or set `intercept` to true."
+        )
+    if clashes := repeated(design.names):
+        raise InvalidError(
+            "name_collision",
+            f"More than one coefficient would be called {names(clashes)}. Rename a column.",
+            columns=design.sources(i for i, name in enumerate(design.names) if name in clashes),
+        )
+    return design
+
+
+def _check_size(design: Design, row_count: int, limits: Limits) -> None:
+    allowed = min(limits.max_coefficients, limits.max_cells // row_count)
+    if len(design.columns) > allowed:
+        largest = max(design.terms, key=lambda term: len(design.terms[term]), default=())
+        raise TooLargeError(
+            "too_many_coefficients",
+            f"A model of {counted(row_count, 'row')} may have {allowed:,} coefficients, and this "
+            f"one has more. {quoted(':'.join(largest))} adds the most: pool its levels, "
+            "or fit fewer features.",
+            columns=largest,
+        )
