@@ -41,13 +41,16 @@ class FileOptions(BaseModel):
         le=1000,
         description="The line of the column names, counted from 1 as a spreadsheet shows it.",
     )
+    footer_rows: int | None = Field(
+        None, ge=0, le=1000, description="How many rows of totals or notes to leave off the end."
+    )
     sheet: str | None = Field(None, max_length=100, description="The name of an Excel sheet.")
     missing: list[str] | None = Field(
         None,
         max_length=100,
         description=(
-            "The texts that mean a missing cell in a file, in place of the usual `NA`, `n/a`, `?` "
-            "and the like. `[]` keeps them all as levels. An empty cell is always missing."
+            "The texts that mean a missing cell. Among levels they replace the usual `NA`, `n/a`, "
+            "`?` and the like, so `[]` keeps those as levels. Among numbers they add to them."
         ),
         examples=[["NA", "unknown"]],
     )
@@ -55,6 +58,9 @@ class FileOptions(BaseModel):
         None,
         description="Whether 8.9% is 8.9 (`points`, the default for text) or 0.089 (`fraction`).",
     )
+
+
+NO_FILE_OPTIONS = FileOptions.model_validate({})
 
 
 class TableOptions(BaseModel):
@@ -65,9 +71,6 @@ class TableOptions(BaseModel):
     file: FileOptions = Field(
         default_factory=lambda: NO_FILE_OPTIONS, description="Settles what is ambiguous in a file."
     )
-
-
-NO_FILE_OPTIONS = FileOptions.model_validate({})
 
 
 class ColumnsRequest(TableOptions):

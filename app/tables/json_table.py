@@ -129,26 +129,16 @@ class JsonColumn(Column):
     def kind(self) -> Kind:
         if not NUMBER_LIKE.search("\n".join(self.levels(None).labels)):
             return "categorical"
-        values, unreadable = self._numbers
-        if np.count_nonzero(~np.isnan(values)) < len(unreadable) or np.isnan(values).all():
-            return "categorical"
-        if len(unreadable):
-            raise self.mixed_error()
-        raise self.error(
-            "numbers_as_text",
-            "is numbers written as text. Send them without quotes, or set the column's `type` to "
-            "`numeric` or `categorical` in `encoding`.",
-            self._rows_of([str]),
-        )
+        return self._text.kind()
 
     def numbers(self) -> Numbers:
-        return self._numbers
+        return self._text.numbers()
 
     @cached_property
-    def _numbers(self) -> Numbers:
+    def _text(self) -> Column:
         from app.tables.text_column import TextColumn  # loads polars
 
-        return TextColumn.from_levels(self.name, self._levels, self._options).numbers()
+        return TextColumn.from_levels(self.name, self._levels, self._options)
 
     def cell(self, row: int) -> str:
         return self._levels.labels[int(self._levels.codes[row])]

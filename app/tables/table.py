@@ -18,11 +18,17 @@ class Table:
     """Named columns of equal length. A column is converted only when it is first used.
 
     `load` takes a column's position. With `keep` false, a column is loaded again at each use, so
-    that a large table is never in memory beside its design matrix.
+    that a large table is never in memory beside its design matrix. `origin` says where the names
+    came from, to a caller who asks for one that is not there.
     """
 
     def __init__(
-        self, names: Sequence[str], row_count: int, load: Callable[[int], Column], keep: bool = True
+        self,
+        names: Sequence[str],
+        row_count: int,
+        load: Callable[[int], Column],
+        keep: bool = True,
+        origin: str = "",
     ) -> None:
         if not row_count or not names:
             raise InvalidError("empty_table", "The table has no rows. Send at least one.")
@@ -30,6 +36,7 @@ class Table:
         self.row_count = row_count
         self._load = load
         self._keep = keep
+        self._origin = origin
         self._kept: dict[int, Column] = {}
         self._positions = dict(zip(names, range(len(names)), strict=True))
         self._repeated: Collection[str] = ()
@@ -65,6 +72,11 @@ class Table:
         self._keep = True
         return Table(self.names, len(rows), lambda position: Subset(self._at(position), rows))
 
+    def release(self) -> None:
+        """Free the cells and the file behind them. No column can be read afterwards."""
+        self._kept.clear()
+        del self._load
+
     def column(self, name: str) -> Column:
         """Find a column by its name."""
         position = self._positions.get(name)
@@ -93,6 +105,7 @@ class Table:
         else:
             listed = ", ".join(f"'{shorten(other)}'" for other in self.names[:MAX_LISTED])
             hint = f"Its columns are {listed}{', …' if len(self.names) > MAX_LISTED else '.'}"
+            hint += self._origin
         return InvalidError(
             "unknown_column", f"The table has no column '{shorten(name)}'. {hint}", columns=[name]
         )

@@ -1,0 +1,60 @@
+"""The columns of a table, as a fit would read them."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from app.errors import InvalidError
+from app.schemas.table import ColumnsResponse, ColumnSummary, TableOptions
+from app.service import budget
+from app.tables import Table, number_text
+
+FEW_LEVELS = 60
+MAX_LABEL_LENGTH = 200
+
+
+def describe_table(options: TableOptions, table: Table) -> ColumnsResponse:
+    """Summarise every column. One that cannot be used says why, and spoils no other."""
+    budget.claim("evaluate", table.row_count, len(table.names))
+    columns = [_describe(table, name) for name in dict.fromkeys(table.names)]
+    return {"rows": table.row_count, "columns": columns}
+
+
+def _describe(table: Table, name: str) -> ColumnSummary:
+    summary: ColumnSummary = {"name": name, "kind": "ambiguous"}
+    try:
+        column = table.column(name)
+        try:
+            kind = column.kind()
+        except InvalidError:
+            with suppress(InvalidError):
+                _count_levels(summary, *column.levels(None))
+            raise
+        if kind == "numeric":
+            values, unreadable = column.numbers()
+            if len(unreadable):
+                raise table.unreadable_error(name)
+            _count_numbers(summary, values)
+        else:
+            _count_levels(summary, *column.levels(None))
+        summary["kind"] = kind
+    except InvalidError as error:
+        summary["problem"] = {"code": error.code, "detail": error.detail, "rows": error.rows}
+    return summary
+
+
+def _count_numbers(summary: ColumnSummary, values: np.ndarray) -> None:
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    labels = list(map(number_text, distinct)) if len(distinct) <= FEW_LEVELS else []
+    _record(summary, len(values), counts, labels)
+
+
+def _count_levels(summary: ColumnSummary, codes: np.ndarray, labels: list[str]) -> None:
+    _record(summary, len(codes), np.bincount(codes + 1)[1:], labels)
+
+
+def _record(summary: ColumnSummary, rows: int, counts: np.ndarray, labels: list[str]) -> None:
+    summary["missing"] = rows - int(counts.sum())
+    summary["distinct"] = len(counts)
+    if len(counts) <= FEW_LEVELS and max(map(len, labels), default=0) <= MAX_LABEL_LENGTH:
+        summary["levels"] = [labels[code] for code in np.argsort(-counts, kind="stable")]

@@ -1,0 +1,138 @@
+"""Finding the table in a grid of text, as a CSV or a sheet has it: titles, header, rows, totals."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidError
+from app.schemas.table import FileOptions
+from app.tables import numerals
+from app.tables.columns import Column
+from app.tables.table import Table, tidy_name
+from app.tables.text_column import SAMPLE_ROWS, Spelling, TextColumn, rows_where
+
+TOP_LINES = 60
+NUMBER_LIKE = re.compile(r"[\W_]*\d[\d\W]*([eE][+-]?\d+)?")
+TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
+ROWS_TO_PROVE_A_SUM = 6
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows of data, with the name of each column and the lines that they were read from."""
+
+    cells: pl.DataFrame
+    names: list[str]
+    header_line: int
+    lines: np.ndarray
+
+    def marks_shown(self) -> set[numerals.Mark]:
+        """List the decimal marks that the first rows prove."""
+        return set(numerals.marks_shown(pl.concat(self.cells.head(SAMPLE_ROWS).get_columns())))
+
+    def table(
+        self,
+        options: FileOptions,
+        assume_point: bool,
+        column: Callable[[str, pl.Series, Spelling], Column] = TextColumn,
+    ) -> Table:
+        """Make a table of the named columns."""
+        marks = self.marks_shown()
+        mark = next(iter(marks)) if len(marks) == 1 else None
+        if assume_point and "comma" in marks:
+            mark, assume_point = None, False  # the format and the cells disagree
+        spelling = Spelling(options, mark=mark, assume_point=assume_point)
+        self._refuse_totals(spelling)
+        named = [pair for pair in zip(self.names, self.cells, strict=True) if pair[0]]
+        return Table(
+            [name for name, _ in named],
+            self.cells.height,
+            lambda position: column(*named[position], spelling),
+            origin=f" The names were read from line {self.header_line}; if that is wrong, set "
+            "`file.header_row` or `file.delimiter`.",
+        )
+
+    def _refuse_totals(self, spelling: Spelling) -> None:
+        if spelling.options.footer_rows is not None or self.cells.height < 2:
+            return
+        last = [(cell or "").strip() for cell in self.cells.row(-1)]
+        if TOTAL.fullmatch(next(filter(None, last), "")) or self._ends_in_sums(last, spelling):
+            raise InvalidError(
+                "totals_row",
+                f"Line {self.lines[-1]} looks like a row of totals. Delete it and any subtotals, "
+                "or set `file.footer_rows` to 1 to leave it out, or to 0 to keep it as data.",
+                rows=[self.cells.height - 1],
+            )
+
+    def _ends_in_sums(self, last: list[str], spelling: Spelling) -> bool:
+        if self.cells.height <= ROWS_TO_PROVE_A_SUM:
+            return False
+        proofs = 0
+        for cell, column in zip(last, self.cells, strict=True):
+            if NUMBER_LIKE.fullmatch(cell):
+                values = numerals.read_plain(column, spelling.mark or "point").to_numpy()
+                if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
+                    return False
+                proofs += bool(values[-1])
+        return proofs >= 2
+
+
+def find_grid(cells: pl.DataFrame, options: FileOptions) -> Grid:
+    """Split off the header, and drop titles, empty rows and the footer. Row 0 is line 1."""
+    filled = _filled_rows(cells)
+    if not len(filled):
+        raise InvalidError("empty_table", "The file has no rows.")
+    if options.header_row is None:
+        top = filled[:TOP_LINES]
+        header = int(top[_find_header(cells[top].rows())])
+    elif (header := options.header_row - 1) not in filled:
+        raise InvalidError(
+            "empty_table", f"`file.header_row` is {header + 1}, but that line is empty."
+        )
+    rows = filled[filled > header]
+    rows = rows[: max(len(rows) - (options.footer_rows or 0), 0)]
+    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    body = cells.slice(int(rows[0]), len(rows)) if unbroken else cells[rows]
+    return Grid(body, [tidy_name(name or "") for name in cells.row(header)], header + 1, rows + 1)
+
+
+def _filled_rows(cells: pl.DataFrame) -> np.ndarray:
+    """List the rows that hold anything. The first column settles nearly all of them."""
+    blank = np.arange(cells.height)
+    for column in cells:
+        unsettled = column if len(blank) == cells.height else column.gather(blank)
+        text = unsettled.str.strip_chars() != ""
+        if cells.width == 1:
+            text |= unsettled == ""  # a one-column CSV writes a missing cell as ""
+        blank = blank[rows_where(~text.fill_null(False))]
+        if not len(blank):
+            break
+    return np.delete(np.arange(cells.height), blank)
+
+
+def _find_header(top: Sequence[Sequence[str | None]]) -> int:
+    """Choose the row with the most names among those with words above the columns of numbers."""
+    rows = [[(cell or "").strip() for cell in row] for row in top]
+    words = [
+        [cell.lower() not in numerals.USUAL_MISSING and bool(cell) for cell in r] for r in rows
+    ]
+    numbers = np.array([[bool(NUMBER_LIKE.fullmatch(cell)) for cell in row] for row in rows])
+    is_word = np.array(words) & ~numbers
+    sizes = np.array([sum(map(bool, row)) for row in rows])
+    full = 2 * sizes > sizes.max()
+
+    below = slice(len(rows) // 2, None)
+    numeric = numbers[below].sum(axis=0) > is_word[below].sum(axis=0)
+    has_numbers = numbers[:, numeric].sum(axis=1) > 0
+    heads = is_word[:, numeric].any(axis=1) & ~has_numbers
+    first = int(full.argmax())
+    if not heads.any() or has_numbers[: (heads & full).argmax()].sum() > TOP_LINES // 10:
+        return first
+    # Candidates end where the data begins.
+    start = int((heads & full).argmax())
+    end = start + int(np.append((has_numbers & full)[start:], True).argmax())
+    candidates = heads[:end].nonzero()[0].tolist() or [first]
+    return int(max(candidates, key=lambda row: (len(set(rows[row]) - {""}), row)))
