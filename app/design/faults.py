@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.design.feature import (
     DOMAIN_FLOORS,
     MISSING,
     OUTSIDE_DOMAIN,
+    OVERFLOW,
     UNREADABLE,
     UNSEEN,
     Codes,
@@ -23,9 +25,10 @@ CODES = {
     MISSING: "missing_values",
     UNSEEN: "unseen_level",
     OUTSIDE_DOMAIN: "transform_undefined",
+    OVERFLOW: "numeric_overflow",
 }
 _MISSING_CHOICES = (
-    'Fill them in, or fit with the feature\'s encoding.missing set to "level" (they get a '
+    'Fill them in or, for a feature, fit with its encoding.missing set to "level" (they get a '
     'coefficient) or "drop" (their rows are left out of the fit, and cannot be scored).'
 )
 
@@ -53,6 +56,8 @@ class Fault(NamedTuple):
                 f"{name} must be above {DOMAIN_FLOORS[transform]:g} for its {transform} transform. "
                 "Correct it, or fit with such values in the feature's encoding.special_values."
             )
+        if self.kind == OVERFLOW:
+            return f"the log-odds overflow. Check the units of {name} and the other numbers."
         return f"{name} is not a number."
 
 
@@ -61,6 +66,20 @@ def find_faults(feature: Feature, codes: Codes) -> list[Fault]:
         return []
     faults = (Fault(kind, feature, np.flatnonzero(codes == kind)) for kind in CODES)
     return [fault for fault in faults if len(fault.rows)]
+
+
+def among(faults: Sequence[Fault], matters: NDArray[np.bool_]) -> list[Fault]:
+    """The faults, in the rows that matter."""
+    narrowed = (fault._replace(rows=fault.rows[matters[fault.rows]]) for fault in faults)
+    return [fault for fault in narrowed if len(fault.rows)]
+
+
+def no_trials_error() -> InvalidError:
+    return InvalidError(
+        "no_trials",
+        "No row is left: each has zero weight, zero trials or a missing cell whose feature has "
+        'encoding.missing set to "drop". Check those columns.',
+    )
 
 
 def refusal(faults: Sequence[Fault], table: Table, way_out: str = "") -> ServiceError:

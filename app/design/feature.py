@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.integer]
 
 # A cell's code is the position of its level, or one of these if it cannot be used.
-MISSING, UNSEEN, UNREADABLE, OUTSIDE_DOMAIN = -1, -2, -3, -4
+MISSING, UNSEEN, UNREADABLE, OUTSIDE_DOMAIN, OVERFLOW = -1, -2, -3, -4, -5
 
 TRANSFORMS = {"log": np.log, "log1p": np.log1p}
 DOMAIN_FLOORS = {"log": 0.0, "log1p": -1.0}
@@ -24,6 +24,12 @@ class Cells(NamedTuple):
 
     amounts: Floats | None
     codes: Codes | None
+
+    def take(self, rows: Codes | slice) -> "Cells":
+        amounts, codes = self
+        return Cells(
+            None if amounts is None else amounts[rows], None if codes is None else codes[rows]
+        )
 
 
 class Feature:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from unicodedata import normalize
 
 from app.tables import number_text
 
@@ -20,8 +21,8 @@ def fold_case(text: str) -> str:
 
 
 def tidy(spelling: str) -> str:
-    """Drop the padding, and the zeros that end a decimal number."""
-    text = spelling.strip(PADDING)
+    """Drop the padding and the zeros that end a decimal number, and join accents to letters."""
+    text = normalize("NFC", spelling.strip(PADDING))
     if "." in text and NUMBER.fullmatch(text):
         return text.rstrip("0").rstrip(".")
     return text
@@ -29,7 +30,8 @@ def tidy(spelling: str) -> str:
 
 def level_key(spelling: str) -> str:
     """What all spellings of one level have in common."""
-    return fold_case(tidy(spelling))
+    text = tidy(spelling)
+    return text.lower() if text.isascii() else normalize("NFC", fold_case(text))
 
 
 def level_name(spelling: str) -> str:

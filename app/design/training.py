@@ -8,8 +8,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from app.design.faults import Fault, find_faults, refusal
-from app.design.feature import Cells, Codes, Feature, Floats
+from app.design.faults import Fault, among, find_faults, no_trials_error, refusal
+from app.design.feature import Codes, Feature, Floats
 from app.design.learning import Exposure, learn_feature
 from app.design.matrix import Design, list_columns
 from app.design.outcome import Counts, read_complete, read_counts
@@ -86,8 +86,8 @@ def build_training(
     if kept is not None:
         counts = Counts(counts.events[kept], counts.trials[kept], _take(counts.weights, kept))
         offset = _take(offset, kept)
-        for name, (amounts, codes) in cells.items():
-            cells[name] = Cells(_take(amounts, kept), None if codes is None else codes[kept])
+        for name in cells:
+            cells[name] = cells[name].take(kept)
     level_codes = {
         name: codes
         for name, (_, codes) in cells.items()
@@ -155,11 +155,7 @@ def _expose(trials: Floats, dropped: NDArray[np.intp]) -> Exposure:
         trials[dropped] = 0
     count = np.count_nonzero(trials)
     if not count:
-        raise InvalidError(
-            "no_trials",
-            "No row is left to fit: each has zero weight, zero trials or a missing cell whose "
-            'feature has encoding.missing set to "drop". Check those columns.',
-        )
+        raise no_trials_error()
     return Exposure(trials, None if count == len(trials) else trials > 0)
 
 
@@ -173,8 +169,7 @@ def _keep_rows(
     """Refuse unusable cells, except in rows that have no say in the fit: those are left out."""
     if not faults and not len(dropped):
         return None
-    serious = [fault._replace(rows=fault.rows[exposure.trials[fault.rows] > 0]) for fault in faults]
-    if serious := [fault for fault in serious if len(fault.rows)]:
+    if serious := among(faults, exposure.trials > 0):
         raise refusal(serious, table)
     is_left_out = np.zeros(table.row_count, dtype=bool)
     for fault in faults:

@@ -9,7 +9,7 @@ from app.schemas.base import STRICT, Options
 from app.schemas.model import IncomingModel
 
 Dialect = Literal[
-    "sqlite", "postgres", "duckdb", "mysql", "bigquery", "snowflake", "databricks", "trino", "tsql"
+    "sqlite", "postgres", "duckdb", "mysql", "bigquery", "snowflake", "databricks", "trino"
 ]
 
 

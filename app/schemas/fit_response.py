@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from app.schemas.base import STRICT, FloatsOrNulls, Matrix, Notice, RowNumbers
 from app.schemas.model import ModelDocument
+from app.schemas.operations import Problem
 
 
 @with_config(STRICT)
@@ -125,18 +126,6 @@ class FitResponse(TypedDict):
 
 
 @with_config(STRICT)
-class SegmentProblem(TypedDict):
-    """Why one segment could not be fitted: the error that it would get alone."""
-
-    status: int
-    code: str
-    detail: str
-    columns: list[str]
-    rows: list[int]
-    """The first few rows at fault, numbered as in the whole table."""
-
-
-@with_config(STRICT)
 class Segment(TypedDict):
     """One value of `segment_by`, with either its fit or its problem."""
 
@@ -145,7 +134,8 @@ class Segment(TypedDict):
     rows: RowNumbers
     """The segment's rows in the whole table. Row i in `result` is the table's `rows[i]`."""
     result: NotRequired[FitResponse]
-    problem: NotRequired[SegmentProblem]
+    problem: NotRequired[Problem]
+    """The error that the segment would get alone, with `rows` numbered as in the whole table."""
 
 
 @with_config(STRICT)

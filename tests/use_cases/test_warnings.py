@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app import firth
+from tests.calls import fit, loans, warnings, with_cells
+
+GROUPS = {"events": "e", "trials": "n"}
+
+
+def causes(data, features, **fields):
+    return fit(data, features, **fields)["separation"]["causes"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_healthy_data_gets_no_warning(seed):
+    result = fit(loans(300, seed), ["age", "income", "grade", "term"], weights="copies")
+    assert result["warnings"] == []
+    assert result["separation"] == {"status": "none", "diverging": {}, "rows": [], "causes": []}
+
+
+def test_a_level_with_one_outcome_is_the_cause():
+    data = {"state": ["CA", "NY", "VT", "WY"], "e": [9, 5, 0, 1], "n": [90, 40, 16, 1]}
+    result = fit(data, ["state"], outcome=GROUPS)
+    assert result["separation"] == {
+        "status": "quasi_complete",
+        "diverging": {"state[VT]": "-inf", "state[WY]": "+inf"},
+        "rows": [2, 3],
+        "causes": ["state = VT: 0 events in 16 trials", "state = WY: 1 event in 1 trial"],
+    }
+    assert warnings(result)["separation"]["columns"] == ["state"]
+
+
+def test_the_reference_level_can_be_the_cause():
+    data = {"grade": ["A", "B", "C"], "e": [0, 5, 9], "n": [90, 40, 30]}
+    (cause,) = causes(data, ["grade"], outcome=GROUPS)
+    assert cause.startswith("grade = A: 0 events in 90 trials (the reference level")
+
+
+@pytest.mark.parametrize("encoding", [{}, {"transform": "log"}])
+def test_a_threshold_is_the_cause(encoding):
+    data = {"debt": [10, 20, 30, 30, 40, 50], "y": [0, 0, 0, 1, 1, 1]}
+    assert causes(data, ["debt"], encoding={"debt": encoding}) == [
+        "debt <= 20: 0 events in 2 trials",
+        "debt >= 40: 2 events in 2 trials",
+    ]
+
+
+def test_a_flag_is_the_cause_and_rows_are_numbered_as_in_the_table():
+    data = {"flag": [None, 0, 0, 0, 1, 1], "y": [1, 0, 1, 0, 1, 1]}
+    separation = fit(data, ["flag"], encoding={"flag": {"missing": "drop"}})["separation"]
+    assert (separation["causes"], separation["rows"]) == (
+        ["flag = 1: 2 events in 2 trials"],
+        [4, 5],
+    )
+
+
+def test_missing_cells_can_be_the_cause():
+    data = {"x": [None, None, 1, 2, 3, 4], "y": [1, 1, 0, 1, 0, 1]}
+    found = causes(data, ["x"], encoding={"x": {"missing": "level"}})
+    assert found == ["x = (missing): 2 events in 2 trials"]
+
+
+def test_a_cell_of_an_interaction_is_the_cause():
+    data = {"a": list("ppqq"), "b": list("rsrs"), "e": [0, 3, 4, 2], "n": [9, 8, 8, 7]}
+    found = causes(data, ["a", "b"], outcome=GROUPS, interactions=[["a", "b"]])
+    assert found == ["a = p and b = r: 0 events in 9 trials"]
+
+
+def test_a_combination_is_the_cause():
+    data = {"u": [0, 2, 4, 1, 3, 5], "v": [1, 3, 5, 0, 2, 4], "y": [0, 0, 0, 1, 1, 1]}
+    found = causes(data, ["u", "v"])
+    assert found == ["a combination of u, v predicts 6 rows perfectly: 3 events in 6 trials"]
+
+
+def test_one_outcome_is_the_cause():
+    found = causes({"x": [1, 2, 3], "y": [0, 0, 0]}, ["x"])
+    assert found == ["every row has the same outcome: 0 events in 3 trials"]
+
+
+def test_an_outlier_has_high_leverage_but_a_large_group_does_not():
+    data = with_cells(with_cells(loans(), "age", 900, [17]), "y", 1, [17])
+    assert warnings(fit(data, ["age"]))["high_leverage"]["rows"] == [17]
+    groups = {"x": list(range(12)), "e": [30_000] + [3] * 11, "n": [100_000] + [10] * 11}
+    result = fit(groups, ["x"], outcome=GROUPS)
+    assert result["leverages"][0] > 0.99
+    assert result["warnings"] == []
+
+
+def test_rare_events_are_flagged_until_they_are_calibrated():
+    data = {**loans(), "y": [int(row % 50 == 0) for row in range(400)]}
+    features = ["age", "income", "term"]
+    assert {"few_events", "probabilities_biased"} <= set(warnings(fit(data, features)))
+    assert "probabilities_biased" not in warnings(
+        fit(data, features, calibration={"method": "flic"})
+    )
+
+
+def test_groups_that_vary_too_much_are_overdispersed():
+    random = np.random.default_rng(0)
+    data = {"x": random.normal(size=40), "n": [500] * 40}
+    binomial = fit({**data, "e": random.binomial(500, 0.1, 40)}, ["x"], outcome=GROUPS)
+    mixed = fit({**data, "e": random.binomial(500, random.beta(5, 45, 40))}, ["x"], outcome=GROUPS)
+    assert binomial["warnings"] == []
+    assert list(warnings(mixed)) == ["overdispersion"]
+
+
+def test_a_feature_with_one_level_is_named():
+    result = fit({**loans(), "country": ["FR"] * 400}, ["age", "country"])
+    assert warnings(result)["constant_feature"]["columns"] == ["country"]
+
+
+def test_a_limit_that_did_not_converge_is_null_and_named(monkeypatch):
+    profile_inference = firth.profile_inference
+
+    def failing(*arguments):
+        inference = profile_inference(*arguments)
+        return replace(inference, upper=inference.upper * [1, np.nan])
+
+    monkeypatch.setattr(firth, "profile_inference", failing)
+    result = fit(loans(), ["age"])
+    assert result["coefficients"][1]["ci_upper"] is None
+    assert warnings(result)["inference_not_converged"]["columns"] == ["age"]
