@@ -1,0 +1,1 @@
+"""The HTTP layer: routes, decoding, encoding and problem responses."""

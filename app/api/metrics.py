@@ -1,0 +1,36 @@
+"""Prometheus metrics. One process answers every request, so its counts cover all the workers."""
+
+from functools import cache, partial
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from app.service.runner.runner import Runner
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+
+class Metrics:
+    def __init__(self, runner: Runner) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        own = {"namespace": "firth", "registry": self.registry}
+        requests = Counter("requests", "Requests answered.", ["route", "status", "code"], **own)
+        seconds = Histogram(
+            "request_duration_seconds", "Time to answer.", ["route"], buckets=_SECONDS, **own
+        )
+        # Finding a labelled series costs more than adding to it.
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+
+        pending = Gauge("pending_requests", "Admitted and not yet answered.", ["queue"], **own)
+        for name, admission in runner.admissions.items():
+            pending.labels(name).set_function(partial(getattr, admission, "count"))
+        Gauge("running_jobs", "Jobs in workers now.", **own).set_function(
+            lambda: runner.crew.running.value
+        )
+        Gauge("admitted_memory_bytes", "Estimate for pending requests.", **own).set_function(
+            lambda: runner.admissions["large"].memory
+        )
+
+    def record(self, route: str, status: int, code: str, seconds: float) -> None:
+        self._requests(route, status, code).inc()
+        self._seconds(route).observe(seconds)

@@ -1,0 +1,133 @@
+"""The OpenAPI document. `python -m app.api.openapi` prints it."""
+
+import json
+from http import HTTPStatus
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from app import __version__
+from app.api import problems
+from app.api.access import GUARDED_PREFIX
+from app.api.operations import NAMED_SCORE, OPERATIONS, Operation
+from app.schemas.operations import Health, ModelsResponse, Problem
+from app.service.named_models import NAME_PATTERN
+
+Json = dict[str, Any]
+
+TITLE = "firth-service"
+_DESCRIPTION = (
+    "Firth's bias-reduced logistic regression for lenders. The service keeps no state: "
+    "a fit returns a model document, and later calls send that document back."
+)
+_REFUSALS = {
+    400: "The body cannot be read.",
+    401: "The service has keys, and the request has none of them.",
+    404: "No model has this name.",
+    413: "The request is past a limit.",
+    415: "The body or the file is of a kind that is not read.",
+    422: "The fields or the data cannot be used.",
+    503: "The service is full or not ready. Send the request again after `Retry-After` seconds.",
+    504: "The work passed the deadline and was stopped.",
+}
+_TEXT = {"type": "string"}
+_FILE = {"type": "string", "format": "binary", "description": "CSV, Excel, Parquet or Arrow."}
+_SERVER_TIMING = {
+    "description": "Milliseconds in `decode`, `fit`, `separation`, `inference` and `encode`.",
+    "schema": _TEXT,
+}
+
+
+def document() -> Json:
+    paths = {operation.path: {"post": _post(operation)} for operation in OPERATIONS}
+    paths["/v1/models"] = _get("listModels", "List the named models", _json(ModelsResponse), 401)
+    paths["/healthz"] = _get("checkHealth", "See that the service is alive", _json(Health))
+    paths["/readyz"] = _get("checkReady", "See that it can take requests", _json(Health), 503)
+    paths["/metrics"] = _get("getMetrics", "Read the metrics", {"text/plain": {"schema": _TEXT}})
+    for path, methods in paths.items():
+        for described in methods.values():
+            is_guarded = path.startswith(GUARDED_PREFIX)
+            described["tags"] = ["firth" if is_guarded else "monitoring"]
+            # The empty alternative is for a service that has no keys.
+            described["security"] = [{"apiKey": []}, {}] if is_guarded else []
+    key = {"type": "http", "scheme": "bearer", "description": "One of `FIRTH_API_KEYS`."}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": TITLE, "version": __version__, "description": _DESCRIPTION},
+        "paths": paths,
+        "components": {
+            "schemas": _schemas(),
+            "responses": {_refusal_name(status): _refusal(status) for status in _REFUSALS},
+            "securitySchemes": {"apiKey": key},
+        },
+    }
+
+
+def _post(operation: Operation) -> Json:
+    bodies = _json(operation.request)
+    if operation.options:
+        parts = {"request": _reference(operation.options), "data": _FILE}
+        bodies["multipart/form-data"] = {
+            "schema": {"type": "object", "properties": parts, "required": list(parts)},
+            "encoding": {"request": {"contentType": "application/json"}},
+        }
+    content = _json(operation.response) if operation.response else {"text/html": {"schema": _TEXT}}
+    statuses = [status for status in _REFUSALS if status != 404 or operation is NAMED_SCORE]
+    described = _operation(operation.name, operation.summary, content, statuses)
+    described["responses"]["200"]["headers"] = {"Server-Timing": _SERVER_TIMING}
+    if operation is NAMED_SCORE:
+        name = {**_TEXT, "pattern": f"^{NAME_PATTERN}$"}
+        described["parameters"] = [{"name": "name", "in": "path", "required": True, "schema": name}]
+    return {**described, "requestBody": {"required": True, "content": bodies}}
+
+
+def _get(name: str, summary: str, content: Json, *statuses: int) -> Json:
+    return {"get": _operation(name, summary, content, list(statuses))}
+
+
+def _operation(name: str, summary: str, content: Json, statuses: list[int]) -> Json:
+    refusals = {
+        str(each): {"$ref": f"#/components/responses/{_refusal_name(each)}"} for each in statuses
+    }
+    responses = {"200": {"description": "The answer.", "content": content}, **refusals}
+    return {"operationId": name, "summary": summary, "responses": responses}
+
+
+def _refusal_name(status: int) -> str:
+    return f"Problem{status}"
+
+
+def _refusal(status: int) -> Json:
+    refusal: Json = {
+        "description": _REFUSALS[status],
+        "content": {problems.MEDIA_TYPE: {"schema": _reference(Problem)}},
+    }
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        refusal["headers"] = {"Retry-After": {"required": True, "schema": {"type": "integer"}}}
+    return refusal
+
+
+def _json(schema: type) -> Json:
+    return {"application/json": {"schema": _reference(schema)}}
+
+
+def _reference(schema: type) -> Json:
+    return {"$ref": f"#/components/schemas/{schema.__name__}"}
+
+
+def _schemas() -> Json:
+    """All in one mode, so that the model document is one type coming out and going back in."""
+    used = [part for each in OPERATIONS for part in (each.request, each.options, each.response)]
+    _, schemas = TypeAdapter.json_schemas(
+        [
+            (schema, "validation", TypeAdapter(schema))
+            for schema in (*used, Problem, Health, ModelsResponse)
+            if schema
+        ],
+        ref_template="#/components/schemas/{model}",
+    )
+    return dict(schemas["$defs"])
+
+
+if __name__ == "__main__":
+    print(json.dumps(document(), indent=2))
