@@ -1,0 +1,42 @@
+"""Firth's bias-reduced logistic regression: arrays in, frozen results out.
+
+`fit` finds the estimate; everything else starts from the `Fit`. docs/method.md has the mathematics.
+"""
+
+from app.firth.calibration import Calibrated, flac, flic, match_rate
+from app.firth.curves import ProfileCurves, profile_curves
+from app.firth.errors import (
+    CalibrationUndefinedError,
+    FirthError,
+    NotConvergedError,
+    RankDeficientError,
+    TooFewTrialsError,
+)
+from app.firth.inference import Inference, profile_inference, wald_inference
+from app.firth.sample import Sample
+from app.firth.separation import Separation, find_separation
+from app.firth.solver import Fit, fit
+from app.firth.threads import set_threads
+
+__all__ = [
+    "Calibrated",
+    "CalibrationUndefinedError",
+    "FirthError",
+    "Fit",
+    "Inference",
+    "NotConvergedError",
+    "ProfileCurves",
+    "RankDeficientError",
+    "Sample",
+    "Separation",
+    "TooFewTrialsError",
+    "find_separation",
+    "fit",
+    "flac",
+    "flic",
+    "match_rate",
+    "profile_curves",
+    "profile_inference",
+    "set_threads",
+    "wald_inference",
+]

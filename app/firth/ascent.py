@@ -1,0 +1,140 @@
+"""Climb from one start to a stationary point, in as few exact passes as possible."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.firth.matrices import secant_update
+from app.firth.point import Point
+from app.firth.problem import Problem
+from app.firth.rows import Response, Rows
+from app.firth.sample import Array
+from app.firth.threads import sum_blocks
+
+# Converged when the next step would move no row's log-odds by more than this.
+TOLERANCE = 1e-7
+# A decrement that has stopped falling at this level is rounding in the gradient.
+STALLED_DECREMENT = 1e-6
+MAX_PASSES = 200
+MAX_HALVINGS = 30
+MAX_CHEAP_STEPS = 12
+# Below this n p², calling numpy costs more than the products do, so every pass may as well be exact.
+COSTLY_PASS = 400_000
+MAX_FIRST_MOVE = 4.0
+
+
+def null_start(problem: Problem) -> Array:
+    """The point nearest to one probability for all rows, with the offset absorbed."""
+    sample, rows = problem.sample, problem.rows
+    level = math.log(_overall_odds(problem))
+    if sample.has_intercept and rows.offset is None:
+        theta = np.zeros(len(rows.x))
+        theta[0] = level / problem.to_caller[0, 0]
+        return theta
+    wanted = level * problem.signs - (0.0 if rows.offset is None else rows.offset)
+    start: Array = np.linalg.solve(rows.x @ rows.x.T, rows.x @ wanted)
+    return start
+
+
+def warm_start(problem: Problem) -> Array:
+    """Approach the estimate in O(np) steps, as if every trial had the same leverage."""
+    rows = problem.rows
+    size, count = rows.x.shape
+    total = float(np.add.reduce(problem.sample.trials))
+    odds = _overall_odds(problem)
+    inverse = problem.spread * ((1 + odds) ** 2 / (odds * (total + size)))
+    blocks = rows.blocks(size)
+
+    def gradient_at(theta: Array) -> Array:
+        def sweep(block: Rows) -> tuple[Array]:
+            response = Response(block, theta)
+            return (response.score(block.times_trials(size / total)),)
+
+        return sum_blocks(sweep, blocks)[0]
+
+    theta = null_start(problem)
+    gradient = gradient_at(theta)
+    for remaining in reversed(range(MAX_CHEAP_STEPS if is_costly(rows) else 1)):
+        step = inverse @ gradient
+        decrement = math.sqrt(abs(step @ gradient))
+        # The decrement over root-n is the typical move in log-odds; the model holds for small ones.
+        typical_move = decrement * (1 + odds) / math.sqrt(odds * total)
+        step /= max(1.0, typical_move)
+        theta = theta + step
+        if not remaining or decrement < 0.5 * size / math.sqrt(count):
+            break
+        previous, gradient = gradient, gradient_at(theta)
+        inverse = secant_update(inverse, step, previous - gradient)
+    return theta
+
+
+def is_costly(rows: Rows) -> bool:
+    return rows.x.size * len(rows.x) > COSTLY_PASS
+
+
+def ascend(rows: Rows, start: Array, penalized: bool = True) -> tuple[Point, Array, int] | None:
+    """Fisher scoring with a line search, and a secant estimate of the penalty's curvature.
+
+    Returns the last exact pass, the estimate (one negligible step on from it) and the number of
+    passes; or None if it did not converge.
+    """
+    blocks = rows.blocks(len(start))
+    point = Point(blocks, start, is_costly(rows), penalized)
+    if point.rough and not point.suits_single_precision():
+        point = Point(blocks, start, False, penalized)
+    inverse, last_decrement = point.inverse, math.inf
+    for passes in range(1, MAX_PASSES):
+        step = inverse @ point.gradient
+        if not (slope := float(step @ point.gradient)) > 0:
+            inverse = point.inverse
+            step = inverse @ point.gradient
+        decrement = math.sqrt(np.add.reduce((point.root @ point.gradient) ** 2))
+        if not math.isfinite(decrement):
+            return None
+        move = max(decrement, math.sqrt(abs(slope))) * math.sqrt(point.max_variance)
+        settled = decrement < 1e-5 and move < TOLERANCE
+        if not point.rough and (settled or last_decrement <= decrement < STALLED_DECREMENT):
+            return point, point.theta + step, passes
+        # Go on in single precision only while the next pass is unlikely to be the last.
+        rate = min(decrement / last_decrement, 1.0) if passes > 1 else point.max_variance / 10
+        rough = point.rough and move * rate > 3 * TOLERANCE and decrement > 1e-4
+        following = _search_line(blocks, point, step, move, rough, penalized)
+        if following is None:
+            return None
+        # Far from the top the information itself changes too fast for a correction to carry over.
+        if move < 1.0:
+            corrected = following.inverse + (inverse - point.inverse)
+            fall = point.gradient - following.gradient
+            inverse = secant_update(corrected, following.theta - point.theta, fall)
+        else:
+            inverse = following.inverse
+        point, last_decrement = following, decrement
+    return None
+
+
+def _search_line(
+    blocks: Sequence[Rows], point: Point, step: Array, move: float, rough: bool, penalized: bool
+) -> Point | None:
+    """Shorten `step` until it gains. `move` bounds its effect on any row's log-odds."""
+    if move > MAX_FIRST_MOVE:
+        moves = np.concatenate([step @ block.x for block in blocks])
+        length = math.sqrt(point.leverages() @ (moves * moves))
+        step = step / max(1.0, length / (MAX_FIRST_MOVE + math.sqrt(len(step))))
+    rough = rough and (move < 1.0 or point.suits_single_precision())
+    for _ in range(MAX_HALVINGS):
+        trial = Point(blocks, point.theta + step, rough, penalized)
+        slope, slope_after = step @ point.gradient, step @ trial.gradient
+        # Over a short step the slopes tell the gain, where heights would differ only by rounding.
+        if move < 1.0 or slope < 1e-6:
+            if slope_after > -slope or slope < STALLED_DECREMENT**2:
+                return trial
+        elif trial.height > point.height and math.isfinite(slope_after):
+            return trial
+        step, move = step / 2, move / 2
+    return None
+
+
+def _overall_odds(problem: Problem) -> float:
+    events = float(np.add.reduce(problem.sample.events))
+    return (events + 0.5) / (float(np.add.reduce(problem.sample.trials)) - events + 0.5)

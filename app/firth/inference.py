@@ -1,0 +1,70 @@
+"""Confidence limits and tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from app.firth.profiles import solve_profiles
+from app.firth.sample import Array
+from app.firth.solver import Fit
+
+Groups = Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    """Limits and chi-square tests of zero. A value that did not converge is NaN."""
+
+    fit: Fit
+    """The fit that these describe. Profiling can come upon other maxima, even a higher one."""
+    lower: Array
+    upper: Array
+    statistics: Array
+    p_values: Array
+    joint_statistics: Array
+    """One for each group of coefficients."""
+    joint_p_values: Array
+    disconnected: tuple[int, ...]
+    """Coefficients whose confidence set has a gap; their limits are its hull."""
+
+
+def wald_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
+    """Limits and tests from the estimates and their covariance."""
+    margins = _normal_quantile(confidence_level) * fit.std_errors
+    # The covariance is SS'. Solving with S keeps the digits that near collinearity would cost.
+    spread = fit.problem.to_caller @ fit.point.root.T
+    joint = [
+        np.sum(np.linalg.solve(np.linalg.qr(spread[group].T, "r").T, fit.estimates[group]) ** 2)
+        for group in map(list, groups)
+    ]
+    statistics = np.concatenate([(fit.estimates / fit.std_errors) ** 2, joint])
+    return _tested(fit, fit.estimates - margins, fit.estimates + margins, statistics, groups, ())
+
+
+@np.errstate(all="ignore")
+def profile_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
+    """Profile penalised likelihood limits, and penalised likelihood-ratio tests."""
+    found = solve_profiles(fit, _normal_quantile(confidence_level) ** 2 / 2, groups)
+    return _tested(
+        found.fit, found.lower, found.upper, found.statistics, groups, found.disconnected
+    )
+
+
+def _normal_quantile(confidence_level: float) -> float:
+    return -float(ndtri((1 - confidence_level) / 2))
+
+
+def _tested(
+    fit: Fit,
+    lower: Array,
+    upper: Array,
+    statistics: Array,
+    groups: Groups,
+    disconnected: tuple[int, ...],
+) -> Inference:
+    size = len(lower)
+    p_values = chdtrc([1] * size + [len(group) for group in groups], statistics)
+    single, joint = (statistics[:size], p_values[:size]), (statistics[size:], p_values[size:])
+    return Inference(fit, lower, upper, *single, *joint, disconnected)

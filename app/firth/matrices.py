@@ -1,0 +1,81 @@
+"""Small dense algebra. Where a name is plural, a function takes one matrix or a stack of them."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from app.firth.sample import Array
+from app.firth.threads import map_blocks
+
+QR_BLOCK_ROWS = 2048
+
+
+def inverse_root(matrices: Array) -> Array:
+    """The lower-triangular R with R'R = A⁻¹; NaN where A is not positive definite."""
+    roots = matrices.astype(np.float64, order="C")
+    # LAPACK works in place on each transpose. Unlike numpy's, one failure spoils no other matrix.
+    for upper in (roots.T,) if roots.ndim == 2 else roots.mT:
+        if dpotrf(upper, 0, 1, 1)[1] or dtrtri(upper, 0, 0, 1)[1]:
+            upper.fill(np.nan)
+    return roots
+
+
+def half_log_determinant(roots: Array) -> Array:
+    """½ log det A, from `inverse_root(A)`."""
+    total: Array = np.add.reduce(np.log(roots.diagonal(0, -2, -1)), axis=-1)
+    return -total
+
+
+def inflation(matrices: Array, inverses: Array) -> Array:
+    """The largest variance inflation factor: a condition number that ignores the units."""
+    factors = matrices.diagonal(0, -2, -1) * inverses.diagonal(0, -2, -1)
+    largest: Array = np.maximum.reduce(factors, axis=-1)
+    return largest
+
+
+def gram(x: Array, weights: Array) -> Array:
+    """X'WX for a feature-major x and weights that are not negative, in the precision of x."""
+    scaled = x * np.sqrt(weights, dtype=x.dtype)
+    return scaled @ scaled.T
+
+
+def quadratic_forms(x: Array, root: Array) -> Array:
+    """x'R'Rx for each column of a feature-major x, in the precision of x."""
+    whitened = root.astype(x.dtype, copy=False) @ x
+    forms: Array = np.einsum("ji,ji->i", whitened, whitened)
+    return forms
+
+
+def triangular_factor(x: Array) -> Array:
+    """The square R of X = QR for a feature-major x. Unlike X'X, it keeps every digit."""
+    size, count = x.shape
+    starts = range(0, count, QR_BLOCK_ROWS)
+    factors = map_blocks(lambda at: np.linalg.qr(x[:, at : at + QR_BLOCK_ROWS].T, "r"), starts)
+    factor: Array = np.linalg.qr(np.vstack([*factors, np.zeros((size, size))]), "r")
+    return factor
+
+
+def regression_on(inverses: Array, held: Array) -> Array:
+    """VA'(AVA')⁻¹: the cheapest move that changes each of Aθ by one. Zero rows of A are padding."""
+    moves = inverses @ held.mT
+    variances = held @ moves
+    if held.shape[-2] == 1:
+        return moves / (variances + (variances == 0))
+    padding = np.eye(held.shape[-2]) * (variances == 0)
+    return moves @ np.linalg.inv(variances + padding)
+
+
+def restrict(inverses: Array, held: Array) -> Array:
+    """An inverse curvature V, confined to the moves that leave Aθ as it is."""
+    return inverses - regression_on(inverses, held) @ (held @ inverses)
+
+
+def secant_update(inverses: Array, steps: Array, falls: Array) -> Array:
+    """The BFGS update of V, given that the gradient fell by `falls` over `steps`."""
+    moves = np.matvec(inverses, falls)
+    curvature = np.vecdot(steps, falls)[..., None]
+    # A step along which the objective was not concave teaches nothing.
+    scale = (curvature > 0) / (curvature + (curvature == 0))
+    half = scale * ((0.5 + 0.5 * scale * np.vecdot(moves, falls)[..., None]) * steps - moves)
+    change = half[..., :, None] * steps[..., None, :]
+    updated: Array = inverses + change + change.mT
+    return updated

@@ -1,0 +1,120 @@
+"""Firth's estimate: the highest maximum of l(β) + ½ log det I(β) that can be found."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from app.firth.ascent import ascend, null_start, warm_start
+from app.firth.errors import NotConvergedError, TooFewTrialsError
+from app.firth.matrices import inflation
+from app.firth.point import Point
+from app.firth.problem import Problem, prepare, whiten
+from app.firth.sample import Array, Sample
+from app.firth.search import Maximum, is_surely_highest, search
+from app.firth.stack import Stack
+
+MAX_INFLATION = 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """A converged fit, in the caller's units. Vectors over rows follow the sample's rows."""
+
+    sample: Sample
+    estimates: Array
+    std_errors: Array
+    covariance: Array
+    """The inverse of X'WX."""
+    log_odds: Array
+    probabilities: Array
+    leverages: Array
+    log_likelihood: float
+    """Without the binomial coefficients."""
+    penalized_log_likelihood: float
+    iterations: int
+    """Exact passes on the way to this maximum."""
+    score_norm: float
+    """The size of the adjusted score g, as the square root of g'I⁻¹g, which has no units."""
+    problem: Problem
+    point: Point
+    """The last exact pass, in working coordinates."""
+    others: tuple[Maximum, ...]
+    """The lower maxima that were found, in working coordinates."""
+
+    @property
+    def maxima(self) -> tuple[float, ...]:
+        """The penalised log-likelihood at each maximum found, highest first."""
+        lower = (other.height + self.problem.penalty_shift for other in self.others)
+        return self.penalized_log_likelihood, *lower
+
+
+@np.errstate(all="ignore")
+def fit(sample: Sample) -> Fit:
+    problem = prepare(sample)
+    rows = problem.rows
+    if rows.trials is not None and rows.trials.sum() < len(rows.x) * (1 - 1e-12):
+        raise TooFewTrialsError
+    end = ascend(rows, warm_start(problem))
+    if end is None:
+        return fit_at_highest(problem, search(rows, [], [null_start(problem)]), 0)
+    point, theta, passes = end
+    if (
+        is_surely_highest(rows, point)
+        and inflation(point.information, point.inverse) < MAX_INFLATION
+    ):
+        return _describe(problem, point, theta, passes, ())
+    # `ascend` can stop on a saddle, so where Newton's method is affordable it has the last word.
+    reached = [Maximum(theta, point.height)]
+    if Stack(rows, 1).has_hessian:
+        return fit_at_highest(problem, search(rows, [], [theta]) or reached, passes)
+    return fit_at_highest(problem, search(rows, reached, [], reached), passes)
+
+
+def fit_at_highest(problem: Problem, maxima: Sequence[Maximum], passes: int) -> Fit:
+    """Polish the first of `maxima`, in better coordinates if its information needs them."""
+    if not maxima:
+        raise NotConvergedError
+    point = Point(problem.rows.blocks(len(problem.rows.x)), maxima[0].theta)
+    if inflation(point.information, point.inverse) >= MAX_INFLATION:
+        problem, shift = whiten(problem, point.root), problem.penalty_shift
+        shift -= problem.penalty_shift
+        maxima = [Maximum(np.linalg.solve(point.root.T, m.theta), m.height + shift) for m in maxima]
+    end = ascend(problem.rows, maxima[0].theta)
+    if end is None:
+        raise NotConvergedError
+    point, theta, more_passes = end
+    return _describe(problem, point, theta, passes + more_passes, tuple(maxima[1:]))
+
+
+def _describe(
+    problem: Problem, point: Point, theta: Array, passes: int, others: tuple[Maximum, ...]
+) -> Fit:
+    sample = problem.sample
+    estimates = problem.to_caller @ theta
+    spread = problem.to_caller @ point.root.T
+    covariance = spread @ spread.T
+    std_errors = np.sqrt(covariance.diagonal())
+    if not 0 < np.minimum.reduce(std_errors) <= np.maximum.reduce(std_errors) < math.inf:
+        raise NotConvergedError
+    log_odds = sample.log_odds(estimates)
+    leverages = np.zeros(len(log_odds))
+    leverages[problem.used] = point.leverages()
+    return Fit(
+        sample=sample,
+        estimates=estimates,
+        std_errors=std_errors,
+        covariance=covariance,
+        log_odds=log_odds,
+        probabilities=expit(log_odds),
+        leverages=leverages,
+        log_likelihood=point.log_likelihood,
+        penalized_log_likelihood=point.height + problem.penalty_shift,
+        iterations=passes,
+        score_norm=math.sqrt(np.add.reduce((point.root @ point.gradient) ** 2)),
+        problem=problem,
+        point=point,
+        others=others,
+    )

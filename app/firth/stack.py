@@ -1,0 +1,155 @@
+"""The objective at many points at once: exact passes, side by side."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.firth.matrices import half_log_determinant, inflation, inverse_root
+from app.firth.pairs import is_sparse, pack_for_forms, pair_products, unpack
+from app.firth.point import Point
+from app.firth.rows import Response, Rows
+from app.firth.sample import Array
+from app.firth.threads import sum_blocks
+
+# Pair products are kept between passes up to this many cells, and made afresh beyond it.
+KEPT_PAIR_CELLS = 6_000_000
+# The most cells of p x p matrices that are worked on at once.
+MATRIX_CELLS = 4_000_000
+# The exact Hessian costs n p³ for each point.
+MAX_HESSIAN_COST = 3e7
+MAX_ROUGH_INFLATION = 3e3
+
+
+class Survey(NamedTuple):
+    """What a pass found at each point. All is NaN where the information is singular."""
+
+    heights: Array
+    gradients: Array
+    roots: Array
+    """R with R'R = I⁻¹."""
+    max_variances: Array
+    """The largest x'I⁻¹x of any row."""
+    curvatures: Array | None = None
+    """Minus the Hessian; or, where that costs too much, an upper bound on it."""
+    metrics: Array | None = None
+    """X'HX, which measures a step by how far it moves the log-odds of the rows that matter."""
+
+
+class Stack:
+    """Evaluates the objective for stacks of points, of about `depth` at a time.
+
+    With a `reference`, the O(np²) products are taken in single precision, as differences from it.
+    Without `penalized`, the objective is the ordinary log-likelihood.
+    """
+
+    def __init__(
+        self, rows: Rows, depth: int, reference: Point | None = None, penalized: bool = True
+    ) -> None:
+        self.size = size = len(rows.x)
+        self.has_hessian = len(rows) * size**3 <= MAX_HESSIAN_COST
+        self._reference = reference
+        self._penalized = penalized
+        self._sparse = not self.has_hessian and is_sparse(rows.x)
+        self._blocks = rows.blocks(size // 4 if self._sparse else max(depth, 2 * size))
+        self._product_blocks = self._blocks
+        if reference is not None:
+            self._product_blocks = [block.single_precision() for block in self._blocks]
+        self._pairs: dict[int, Array] = {}
+        self._keeps_pairs = rows.x.size * size / 2 <= KEPT_PAIR_CELLS or self._sparse
+        if reference is not None:
+            ends = np.cumsum([len(block) for block in self._blocks])
+            self._reference_weights = np.split(reference.weights(), ends[:-1])
+
+    def survey(self, points: Array, curvature: bool = False) -> Survey:
+        most = max(1, MATRIX_CELLS // self.size ** (3 if curvature and self.has_hessian else 2))
+        if len(points) <= most:
+            return self._survey(points, curvature)
+        parts = [
+            self._survey(points[at : at + most], curvature) for at in range(0, len(points), most)
+        ]
+        fields = zip(*parts, strict=True)
+        return Survey(*(np.concatenate(field) for field in fields if field[0] is not None))
+
+    def _survey(self, points: Array, curvature: bool) -> Survey:
+        size, reference, blocks = self.size, self._reference, range(len(self._blocks))
+        precision = self._product_blocks[0].x.dtype
+        kept: list[tuple[Response, Array]] = []
+        max_variances = np.empty((len(blocks), len(points)))
+
+        def first_sweep(block: int) -> Sequence[Array]:
+            response = Response(self._blocks[block], points)
+            weights = response.weights()
+            if reference is not None:
+                weights -= self._reference_weights[block]
+                weights = weights.astype(precision)
+            elif len(blocks) == 1:
+                kept.append((response, weights))
+            return response.log_likelihood(), weights @ self._pairs_of(block).T
+
+        def second_sweep(block: int) -> Sequence[Array]:
+            if kept:
+                response, weights = kept[0]
+            else:
+                response = Response(self._product_blocks[block], points.astype(precision))
+                weights = response.weights()
+            pairs = self._pairs_of(block)
+            variances = packed_inverses @ pairs
+            np.maximum.reduce(variances, axis=1, out=max_variances[block])
+            leverages = variances * weights
+            score = response.score(leverages if self._penalized else None)
+            if not curvature:
+                return (score,)
+            return score, leverages @ pairs.T, *self._curvature_sums(response, leverages, pairs)
+
+        heights, packed = sum_blocks(first_sweep, blocks)
+        informations = unpack(packed, size)
+        if reference is not None:
+            informations = informations + reference.information
+        roots = inverse_root(informations)
+        inverses = roots.mT @ roots
+        if self._penalized:
+            heights = heights + half_log_determinant(roots)
+        if reference is not None:
+            # Where the information has all but vanished, the difference holds no digits of it.
+            heights[inflation(reference.information, inverses) > MAX_ROUGH_INFLATION] = np.nan
+        packed_inverses = pack_for_forms(inverses).astype(precision, copy=False)
+        gradients, *sums = sum_blocks(second_sweep, blocks)
+        found = Survey(heights, gradients, roots, np.maximum.reduce(max_variances))
+        if not curvature:
+            return found
+        metrics, *terms = (unpack(packed, size) for packed in sums)
+        return found._replace(curvatures=_curvatures(informations, roots, terms), metrics=metrics)
+
+    def _curvature_sums(self, response: Response, leverages: Array, pairs: Array) -> list[Array]:
+        """The sums over rows in the penalty's curvature.
+
+        With v = π(1 - π), it is -½ X' diag(h(1 - 6v)) X + ½ tr(I⁻¹ ∂I/∂θ_j I⁻¹ ∂I/∂θ_k), and it is
+        at most X' diag(hv) X.
+        """
+        if not self._penalized:
+            return []
+        variance = response.probability * response.complement
+        if not self.has_hessian:
+            return [(leverages * variance) @ pairs.T]
+        slopes = response.weights() * (response.complement - response.probability)
+        moments = (slopes[:, None, :] * response.rows.x).reshape(-1, len(response.rows)) @ pairs.T
+        direct = (leverages * (3 * variance - 0.5)) @ pairs.T
+        return [direct, moments.reshape(len(slopes), self.size, -1)]
+
+    def _pairs_of(self, block: int) -> Array:
+        pairs = self._pairs.get(block)
+        if pairs is None:
+            pairs = pair_products(self._product_blocks[block].x, self._sparse)
+            if self._keeps_pairs:
+                self._pairs[block] = pairs
+        return pairs
+
+
+def _curvatures(informations: Array, roots: Array, terms: Sequence[Array]) -> Array:
+    curvatures = informations + terms[0] if terms else informations
+    if len(terms) == 2:
+        derivatives = roots[:, None] @ terms[1] @ roots.mT[:, None]
+        flat = derivatives.reshape(*roots.shape[:2], -1)
+        curvatures += 0.5 * flat @ flat.mT
+    return curvatures
