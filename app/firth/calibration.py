@@ -15,8 +15,12 @@ from app.firth.solver import Fit
 
 @dataclass(frozen=True, slots=True)
 class Calibrated:
+    """A calibrated model. The fields mean what they do in a `Fit`."""
+
     estimates: Array
     covariance: Array
+    covariance_root: Array
+    log_odds: Array
     probabilities: Array
 
 
@@ -35,7 +39,7 @@ def match_rate(fit: Fit, rate: float) -> Calibrated:
 
     estimates = fit.estimates.copy()
     estimates[0] += brentq(excess, *bracket, xtol=1e-14, maxiter=1000)
-    return _calibrated(fit, estimates, fit.covariance)
+    return _calibrated(fit, estimates, fit.covariance_root)
 
 
 def flic(fit: Fit) -> Calibrated:
@@ -46,9 +50,9 @@ def flic(fit: Fit) -> Calibrated:
     weights = sample.trials * matched.probabilities * (1 - matched.probabilities)
     from_slopes = np.eye(len(sample.x))[:, 1:]
     from_slopes[0] = -(sample.x[1:] @ weights) / weights.sum()
-    covariance = from_slopes @ fit.covariance[1:, 1:] @ from_slopes.T
-    covariance[0, 0] += 1 / weights.sum()
-    return Calibrated(matched.estimates, (covariance + covariance.T) / 2, matched.probabilities)
+    level = np.eye(len(sample.x), 1) / np.sqrt(weights.sum())
+    spread = np.hstack([from_slopes @ fit.covariance_root[1:], level])
+    return _calibrated(fit, matched.estimates, spread)
 
 
 @np.errstate(all="ignore")
@@ -74,7 +78,7 @@ def flac(fit: Fit) -> Calibrated:
         raise NotConvergedError
     point, theta, _ = end
     spread = problem.to_caller @ point.root.T[:size]
-    return _calibrated(fit, problem.to_caller @ theta[:size], spread @ spread.T)
+    return _calibrated(fit, problem.to_caller @ theta[:size], spread)
 
 
 def _observed_rate(fit: Fit) -> float:
@@ -86,5 +90,8 @@ def _observed_rate(fit: Fit) -> float:
     return float(sample.events.sum() / sample.trials.sum())
 
 
-def _calibrated(fit: Fit, estimates: Array, covariance: Array) -> Calibrated:
-    return Calibrated(estimates, covariance, expit(fit.sample.log_odds(estimates)))
+def _calibrated(fit: Fit, estimates: Array, spread: Array) -> Calibrated:
+    """`spread` is any S, square or wide, with SS' the covariance."""
+    root = spread if spread.shape == fit.covariance.shape else np.linalg.qr(spread.T, "r").T
+    log_odds = fit.sample.log_odds(estimates)
+    return Calibrated(estimates, root @ root.T, root, log_odds, expit(log_odds))

@@ -33,8 +33,7 @@ class Inference:
 def wald_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
     """Limits and tests from the estimates and their covariance."""
     margins = _normal_quantile(confidence_level) * fit.std_errors
-    # The covariance is SS'. Solving with S keeps the digits that near collinearity would cost.
-    spread = fit.problem.to_caller @ fit.point.root.T
+    spread = fit.covariance_root
     joint = [
         np.sum(np.linalg.solve(np.linalg.qr(spread[group].T, "r").T, fit.estimates[group]) ** 2)
         for group in map(list, groups)

@@ -28,6 +28,8 @@ class Fit:
     std_errors: Array
     covariance: Array
     """The inverse of X'WX."""
+    covariance_root: Array
+    """S with SS' the covariance. It keeps digits that the covariance loses to a large mean."""
     log_odds: Array
     probabilities: Array
     leverages: Array
@@ -107,6 +109,7 @@ def _describe(
         estimates=estimates,
         std_errors=std_errors,
         covariance=covariance,
+        covariance_root=spread,
         log_odds=log_odds,
         probabilities=expit(log_odds),
         leverages=leverages,

@@ -16,21 +16,22 @@ Result = TypeVar("Result")
 LANES = 8
 
 _thread_count = 1
-_helpers: ThreadPoolExecutor | None = None
+# Threads start only when they are first needed.
+_helpers = ThreadPoolExecutor(LANES - 1, initializer=partial(np.seterr, all="ignore"))
 
 
 def set_threads(count: int) -> None:
-    """Let large passes in this process use `count` threads. BLAS should be held to one."""
-    global _thread_count, _helpers
-    if count != _thread_count:
-        quiet = partial(np.seterr, all="ignore")
-        _helpers = ThreadPoolExecutor(count - 1, initializer=quiet) if count > 1 else None
-        _thread_count = count
+    """Let large passes use `count` threads from now on, even mid-fit. No result depends on it.
+
+    BLAS should be held to one thread: the blocks are too small for it to share.
+    """
+    global _thread_count
+    _thread_count = min(count, LANES)
 
 
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
     """`[work(block) for block in blocks]`, with the calling thread taking its share."""
-    if _helpers is None or len(blocks) == 1:
+    if len(blocks) == 1 or _thread_count == 1:
         return [work(block) for block in blocks]
     waiting = iter(list(enumerate(blocks)))
     results: dict[int, Result] = {}
