@@ -85,7 +85,7 @@ class Endpoint:
 
             contents = [_content(exchange, reply) for reply in replies]
             # Parts run side by side, so the slowest is the one that accounts for the time.
-            exchange.phases = max((reply.phases for reply in replies), key=_total)
+            exchange.phases = max(replies, key=lambda reply: sum(reply.phases.values())).phases
             exchange.phases["decode"] += receiving
             if self._operation is SEGMENTS:
                 contents = segments.join(contents)
@@ -119,7 +119,3 @@ def _content(exchange: Exchange, reply: Reply) -> Content:
     if reply.error:
         raise reply.error
     return reply.content
-
-
-def _total(phases: dict[str, float]) -> float:
-    return sum(phases.values())

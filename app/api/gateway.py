@@ -21,6 +21,7 @@ from app.api import problems
 from app.api.access import Keys
 from app.api.metrics import Metrics
 from app.errors import ServiceError
+from app.service.timing import Phase
 
 CLIENT_GONE = 499  # as nginx logs it; never sent
 _is_request_id = re.compile(rb"[\w.:-]{1,64}").fullmatch
@@ -39,7 +40,7 @@ class Exchange:
         self.route = "other"
         self.status = 0
         self.code = ""
-        self.phases: dict[str, float] | None = None
+        self.phases: dict[Phase, float] | None = None
         self._receive = receive
         self._send = send
 
@@ -118,5 +119,5 @@ class Gateway:
         logs.write("error" if "traceback" in fields else "info", "request", fields)
 
 
-def _server_timing(phases: dict[str, float]) -> bytes:
+def _server_timing(phases: dict[Phase, float]) -> bytes:
     return ", ".join([f"{name};dur={1000 * spent:.3f}" for name, spent in phases.items()]).encode()

@@ -1,6 +1,7 @@
 """Prometheus metrics. One process answers every request, so its counts cover all the workers."""
 
 from functools import cache, partial
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -13,7 +14,7 @@ class Metrics:
     def __init__(self, runner: Runner) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        own = {"namespace": "firth", "registry": self.registry}
+        own: dict[str, Any] = {"namespace": "firth", "registry": self.registry}
         requests = Counter("requests", "Requests answered.", ["route", "status", "code"], **own)
         seconds = Histogram(
             "request_duration_seconds", "Time to answer.", ["route"], buckets=_SECONDS, **own

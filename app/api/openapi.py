@@ -30,8 +30,22 @@ _REFUSALS = {
     503: "The service is full or not ready. Send the request again after `Retry-After` seconds.",
     504: "The work passed the deadline and was stopped.",
 }
+_SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
 _FILE = {"type": "string", "format": "binary", "description": "CSV, Excel, Parquet or Arrow."}
+_NAME = {
+    "name": "name",
+    "in": "path",
+    "required": True,
+    "schema": {**_TEXT, "pattern": f"^{NAME_PATTERN}$"},
+}
+# Also needed by openapi-python-client 0.29, which misses an import where no parameter is optional.
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Names the request in the reply and the log. By default one is made up.",
+    "schema": _TEXT,
+}
 _SERVER_TIMING = {
     "description": "Milliseconds in `decode`, `fit`, `separation`, `inference` and `encode`.",
     "schema": _TEXT,
@@ -66,18 +80,15 @@ def document() -> Json:
 def _post(operation: Operation) -> Json:
     bodies = _json(operation.request)
     if operation.options:
-        parts = {"request": _reference(operation.options), "data": _FILE}
         bodies["multipart/form-data"] = {
-            "schema": {"type": "object", "properties": parts, "required": list(parts)},
+            "schema": {"$ref": _SCHEMAS + _upload_name(operation.options)},
             "encoding": {"request": {"contentType": "application/json"}},
         }
     content = _json(operation.response) if operation.response else {"text/html": {"schema": _TEXT}}
     statuses = [status for status in _REFUSALS if status != 404 or operation is NAMED_SCORE]
     described = _operation(operation.name, operation.summary, content, statuses)
     described["responses"]["200"]["headers"] = {"Server-Timing": _SERVER_TIMING}
-    if operation is NAMED_SCORE:
-        name = {**_TEXT, "pattern": f"^{NAME_PATTERN}$"}
-        described["parameters"] = [{"name": "name", "in": "path", "required": True, "schema": name}]
+    described["parameters"] = [_NAME, _REQUEST_ID] if operation is NAMED_SCORE else [_REQUEST_ID]
     return {**described, "requestBody": {"required": True, "content": bodies}}
 
 
@@ -112,7 +123,16 @@ def _json(schema: type) -> Json:
 
 
 def _reference(schema: type) -> Json:
-    return {"$ref": f"#/components/schemas/{schema.__name__}"}
+    return {"$ref": _SCHEMAS + schema.__name__}
+
+
+def _upload_name(options: type) -> str:
+    return options.__name__.removesuffix("Options") + "Upload"
+
+
+def _upload(options: type) -> Json:
+    parts = {"request": _reference(options), "data": _FILE}
+    return {"type": "object", "properties": parts, "required": list(parts)}
 
 
 def _schemas() -> Json:
@@ -124,9 +144,10 @@ def _schemas() -> Json:
             for schema in (*used, Problem, Health, ModelsResponse)
             if schema
         ],
-        ref_template="#/components/schemas/{model}",
+        ref_template=_SCHEMAS + "{model}",
     )
-    return dict(schemas["$defs"])
+    uploads = {_upload_name(it.options): _upload(it.options) for it in OPERATIONS if it.options}
+    return {**schemas["$defs"], **uploads}
 
 
 if __name__ == "__main__":

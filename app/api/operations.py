@@ -41,7 +41,7 @@ class Operation:
     summary: str
     use_case: Callable[..., Any]
     request: type[BaseModel]
-    options: type[BaseModel] | None
+    options: type[TableOptions] | None
     """The request without its table; `None` if it has no table."""
     response: type | None
     """`None` for a page of HTML."""

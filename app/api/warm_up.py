@@ -1,4 +1,4 @@
-"""A first job for each new worker, so that no caller waits for libraries to load."""
+"""A first job for each new process, so that no caller waits for libraries to load."""
 
 from app.api.operations import FIT, perform
 from app.limits import Limits

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.errors import ServiceError
+from app.service.timing import Phase
 
 # Bodies and replies up to this size stay in memory. Larger ones travel as files, so the process
 # that answers requests never holds or copies one whole.
@@ -17,7 +18,7 @@ class Reply(NamedTuple):
     """The encoded answer or the refusal, and the seconds spent in each phase."""
 
     content: Content
-    phases: dict[str, float]
+    phases: dict[Phase, float]
     error: ServiceError | None = None
 
 

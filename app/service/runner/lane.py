@@ -21,8 +21,10 @@ pebble.CONSTS.term_timeout = 0
 CONTEXT = multiprocessing.get_context("forkserver")
 
 
-def preload(module: str) -> None:
-    """Have `module` imported once for all the workers."""
+def prepare_workers(module: str, cpus: int) -> None:
+    """Have `module` imported once for all the workers, and set their libraries' threads."""
+    # The solver spreads its own passes over the cores, in a way that changes no digit.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", POLARS_MAX_THREADS=str(cpus))
     # The fork server would look in the current folder first, where `app` may be someone else's.
     os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
     CONTEXT.set_forkserver_preload(["app.service.runner.forkserver", module])
@@ -102,5 +104,5 @@ class Lane:
 
 
 def _close(pool: pebble.ProcessPool) -> None:
-    pool.stop()
+    pool.stop()  # type: ignore[no-untyped-call]
     pool.join()

@@ -35,7 +35,7 @@ class Runner:
     def __init__(
         self, *, workers: int, cpus: int, memory: int, max_pending: int, warm_up: Callable[[], None]
     ) -> None:
-        lane.preload(warm_up.__module__)
+        lane.prepare_workers(warm_up.__module__, cpus)
         self.crew = Crew(cpus, lane.CONTEXT.RawValue(c_int), warm_up)
         self._scoring = Lane(self.crew, 1, _SHORT_JOB, niceness=0)
         self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=5)
@@ -52,7 +52,8 @@ class Runner:
         threadpool_limits(1, "blas")  # as in the workers, so that both give the same bytes
         inline.install_clock()
         self.spool = Spool()
-        await asyncio.gather(*(each.start() for each in self._lanes()))
+        warm_here = asyncio.to_thread(self.crew.warm_up)
+        await asyncio.gather(warm_here, *(each.start() for each in self._lanes()))
 
     async def stop(self) -> None:
         await asyncio.gather(*(asyncio.to_thread(each.close) for each in self._lanes()))

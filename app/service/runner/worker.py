@@ -11,8 +11,6 @@ from ctypes import c_int
 from pathlib import Path
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from app import firth
 from app.logs import WorkerBugError, outline
 from app.service import budget
@@ -38,8 +36,6 @@ def start(crew: Crew, niceness: int) -> None:
     os.nice(niceness)
     with suppress(OSError):  # Out of memory, Linux should take a worker and leave the service.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    os.environ["POLARS_MAX_THREADS"] = str(crew.cpus)
-    threadpool_limits(1, "blas")
     threading.Thread(target=_watch).start()
     crew.warm_up()
     # Native libraries print the values that they choke on, and borrowers' rows must reach no log.
