@@ -29,7 +29,8 @@ CODES = {
 }
 _MISSING_CHOICES = (
     'Fill them in or, for a feature, fit with its encoding.missing set to "level" (they get a '
-    'coefficient) or "drop" (their rows are left out of the fit, and cannot be scored).'
+    'coefficient, if the fit sees any) or "drop" (their rows are left out of the fit, and '
+    "cannot be scored)."
 )
 
 
@@ -48,7 +49,7 @@ class Fault(NamedTuple):
         if self.kind == UNSEEN:
             return (
                 f"{name} has a level that the model does not know (it knows "
-                f"{names(self.feature.levels)}). Correct it, or fit with the feature's "
+                f"{names(self.feature.levels) or 'none'}). Correct it, or fit with the feature's "
                 "encoding.unseen set to the level that should stand in for it."
             )
         if self.kind == OUTSIDE_DOMAIN and transform:

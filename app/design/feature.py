@@ -46,15 +46,18 @@ class Feature:
         )
         self.amount_code = len(self.levels)
         self.index = index_levels(self.levels)
+        unseen = description.get("unseen")
         self.missing_code = MISSING
         if description["missing"] == "level":
-            self.missing_code = self.index.get(MISSING_LEVEL, UNSEEN)
+            fallback = MISSING if unseen is None else UNSEEN
+            self.missing_code = self.index.get(MISSING_LEVEL, fallback)
         self.special_codes = {
             value: self.code_of(number_text(value)) for value in description["special_values"]
         }
-        breaks = description["breaks"]
-        self.bin_codes = [self.code_of(name) for name in bin_names(breaks)] if breaks else []
-        unseen = description.get("unseen")
+        if description["breaks"]:
+            self._breaks = np.array(description["breaks"])
+            bins = bin_names(description["breaks"])
+            self.bin_codes = np.array([self.code_of(name) for name in bins], dtype=np.int32)
         self.stand_in_code = UNSEEN if unseen is None else self.code_of(unseen)
 
     @property
@@ -68,21 +71,23 @@ class Feature:
 
     def code_labels(self, positions: Codes, labels: list[str]) -> Codes:
         """Code the cells of a categorical feature, given as positions in `labels` or -1."""
-        return np.array([*map(self.code_of, labels), self.missing_code], dtype=np.int32)[positions]
+        codes = np.array([*map(self.code_of, labels), self.missing_code], dtype=np.int32)
+        return codes.take(positions)
 
     def code_numbers(self, values: Floats, unreadable: Codes) -> Codes:
         """Code the cells of a numeric or binned feature. Later rules override earlier ones."""
         if self.type == "binned":
-            bins = np.searchsorted(self.description["breaks"], values, side="right")
-            codes = np.array(self.bin_codes, dtype=np.int32)[bins]
+            codes = self.bin_codes[self._breaks.searchsorted(values, side="right")]
         else:
-            codes = np.full(len(values), self.amount_code, dtype=np.int32)
+            codes = np.empty(len(values), dtype=np.int32)
+            codes.fill(self.amount_code)
         if self.transform:
             codes[values <= DOMAIN_FLOORS[self.transform]] = OUTSIDE_DOMAIN
         for value, code in self.special_codes.items():
             codes[values == value] = code
         codes[np.isnan(values)] = self.missing_code
-        codes[unreadable] = UNREADABLE
+        if len(unreadable):
+            codes[unreadable] = UNREADABLE
         return codes
 
     def stand_in(self, codes: Codes) -> Codes:
@@ -96,7 +101,8 @@ class Feature:
     def cells(self, values: Floats | None, codes: Codes) -> Cells:
         if values is None or self.type != "numeric":
             return Cells(None, codes)
-        amounts = np.full(len(values), self.description.get("fill") or 0.0)
+        amounts = np.empty(len(values))
+        amounts.fill(self.description.get("fill") or 0.0)
         transform = TRANSFORMS[self.transform] if self.transform else np.positive
         transform(values, out=amounts, where=codes == self.amount_code)
         return Cells(amounts, codes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.design.feature import Cells, Feature, Floats
+from app.design.feature import Cells, Codes, Feature, Floats
 
 INTERCEPT = "(Intercept)"
 
@@ -62,22 +62,22 @@ class Design:
         self.position = {column: position for position, column in enumerate(columns)}
         self.terms: dict[tuple[str, ...], list[int]] = {}
         """The positions of the columns of each feature and each interaction."""
-        self._amount_rows: dict[str, int] = {}
-        self._level_rows: dict[str, list[tuple[int, int]]] = {name: [] for name in self.features}
-        self._products: list[tuple[int, list[int]]] = []
         for position, column in enumerate(columns):
             if column:
-                self._place(position, column)
+                self.terms.setdefault(tuple([name for name, _ in column]), []).append(position)
+        self._indicators = {f.name: self._find_indicators(f) for f in features if f.levels}
+        self._products = [
+            (position, [self.position[factor,] for factor in column])
+            for position, column in enumerate(columns)
+            if len(column) > 1
+        ]
 
-    def _place(self, position: int, column: Column) -> None:
-        self.terms.setdefault(tuple([factor.feature for factor in column]), []).append(position)
-        name, level = column[0]
-        if len(column) > 1:
-            self._products.append((position, [self.position[factor,] for factor in column]))
-        elif level is None:
-            self._amount_rows[name] = position
-        else:
-            self._level_rows[name].append((position, self.features[name].code_of(level)))
+    def _find_indicators(self, feature: Feature) -> tuple[slice, Codes]:
+        """The rows of the matrix that belong to a feature's levels, and the code of each."""
+        columns = ((Factor(feature.name, level),) for level in feature.levels)
+        rows = {code: self.position[c] for code, c in enumerate(columns) if c in self.position}
+        start = min(rows.values(), default=0)
+        return slice(start, start + len(rows)), np.array([*rows], dtype=np.int32)[:, None]
 
     def sources(self, positions: Iterable[int]) -> list[str]:
         """The features behind some columns, each once."""
@@ -91,9 +91,10 @@ class Design:
             x[0] = 1.0
         for name, (amounts, codes) in encoded:
             if amounts is not None:
-                x[self._amount_rows[name]] = amounts
-            for position, code in self._level_rows[name]:
-                x[position] = codes == code
+                x[self.terms[name,][0]] = amounts
+            if codes is not None and name in self._indicators:
+                rows, wanted = self._indicators[name]
+                np.equal(codes, wanted, out=x[rows])
         for position, (first, *others) in self._products:
             x[position] = x[first]
             for other in others:

@@ -52,6 +52,7 @@ def merge_spellings(positions: Codes, spellings: list[str]) -> Labels:
 
 
 def read_source(table: Table, name: str, encoding: Encoding | None, limits: Limits) -> Source:
+    feature_type: FeatureType
     if encoding is None:
         encoding, feature_type = _DEFAULT_ENCODING, table.kind(name)
     else:

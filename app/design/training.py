@@ -8,14 +8,15 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from app.design.faults import Fault, among, find_faults, no_trials_error, refusal
+from app.design.exclusions import drop_rows, expose, keep_rows
+from app.design.faults import find_faults
 from app.design.feature import Codes, Feature, Floats
-from app.design.learning import Exposure, learn_feature
+from app.design.learning import learn_feature
 from app.design.matrix import Design, list_columns
 from app.design.outcome import Counts, read_complete, read_counts
 from app.design.roles import check_roles, repeated
 from app.design.source import Labels, Source, read_source
-from app.design.wording import counted, names, notice, quoted
+from app.design.wording import counted, names, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
 from app.schemas.base import Notice
@@ -68,16 +69,16 @@ def build_training(
     data_hash = _hash_data(sources, [counts.events, counts.trials, offset])
 
     warnings: list[Notice] = []
-    dropped = _drop_rows(sources, counts, warnings)
+    dropped = drop_rows(sources, counts, warnings)
     events_dropped = float(counts.events[dropped].sum()) if len(dropped) else 0.0
-    exposure = _expose(counts.trials, dropped)
+    exposure = expose(counts.trials, dropped)
     features, cells, faults = [], {}, []
     while sources:
         feature, cells[feature.name] = learn_feature(sources.pop(0), exposure, warnings)
         features.append(feature)
         if (codes := cells[feature.name].codes) is not None:
             faults += find_faults(feature, codes)
-    kept = _keep_rows(faults, exposure, dropped, table, warnings)
+    kept = keep_rows(faults, exposure, dropped, table, warnings)
 
     design = _lay_out(features, options, limits)
     row_count = table.row_count if kept is None else len(kept)
@@ -119,71 +120,10 @@ def _hash_data(sources: Sequence[Source], others: Sequence[Floats | None]) -> st
     for cells in [*others, *(source.cells for source in sources)]:
         if isinstance(cells, Labels):
             digest.update("\0".join(cells.keys).encode())
-            digest.update(cells.codes())
+            digest.update(cells.codes().data)
         elif cells is not None:
-            digest.update(np.ascontiguousarray(cells))
+            digest.update(np.ascontiguousarray(cells).data)
     return digest.hexdigest()
-
-
-def _drop_rows(
-    sources: Sequence[Source], counts: Counts, warnings: list[Notice]
-) -> NDArray[np.intp]:
-    holes = {s.name: s.missing() for s in sources if s.encoding.missing == "drop"}
-    holes = {name: is_missing for name, is_missing in holes.items() if is_missing.any()}
-    if not holes:
-        return np.empty(0, dtype=np.intp)
-    rows = np.flatnonzero(np.any(list(holes.values()), axis=0))
-    events, trials = counts.events[rows].sum(), counts.trials[rows].sum()
-    other_events, other_trials = counts.events.sum() - events, counts.trials.sum() - trials
-    message = (
-        f"Dropped {counted(len(rows), 'row')} with {counted(events, 'event')}, "
-        f"for missing cells in {names(list(holes))}."
-    )
-    if trials > 0 and other_trials > 0:
-        message += (
-            f" Their event rate is {events / trials:.1%}, against "
-            f"{other_events / other_trials:.1%} in the rest."
-        )
-    message += ' To keep them, and to score such applicants, set encoding.missing to "level".'
-    warnings.append(notice("rows_dropped", message, columns=holes, rows=rows))
-    return rows
-
-
-def _expose(trials: Floats, dropped: NDArray[np.intp]) -> Exposure:
-    if len(dropped):
-        trials = trials.copy()
-        trials[dropped] = 0
-    count = np.count_nonzero(trials)
-    if not count:
-        raise no_trials_error()
-    return Exposure(trials, None if count == len(trials) else trials > 0)
-
-
-def _keep_rows(
-    faults: Sequence[Fault],
-    exposure: Exposure,
-    dropped: NDArray[np.intp],
-    table: Table,
-    warnings: list[Notice],
-) -> NDArray[np.intp] | None:
-    """Refuse unusable cells, except in rows that have no say in the fit: those are left out."""
-    if not faults and not len(dropped):
-        return None
-    if serious := among(faults, exposure.trials > 0):
-        raise refusal(serious, table)
-    is_left_out = np.zeros(table.row_count, dtype=bool)
-    for fault in faults:
-        is_left_out[fault.rows] = True
-    is_left_out[dropped] = False
-    if len(unscored := np.flatnonzero(is_left_out)):
-        message = (
-            f"The probability is null in {counted(len(unscored), 'row')} of zero weight or trials, "
-            "where a cell is missing or has a value that the model cannot score. "
-            "The fit is the same without these rows, so they can be removed."
-        )
-        warnings.append(notice("rows_not_scored", message, rows=unscored))
-    is_left_out[dropped] = True
-    return np.flatnonzero(~is_left_out)
 
 
 def _lay_out(features: Sequence[Feature], options: FitOptions, limits: Limits) -> Design:

@@ -46,7 +46,7 @@ Interaction = Annotated[list[ColumnName], Field(min_length=2, max_length=MAX_INT
 class Outcome(Options):
     """What is modelled: `column` for one trial a row, or `events` and `trials` for groups."""
 
-    column: ColumnName | None = Field(None, examples=["status"])
+    column: ColumnName | None = Field(default=None, examples=["status"])
     """The column that holds each row's outcome."""
     event: Level | None = None
     """The value being modelled. It may be left out only for 0/1 or true/false."""
@@ -73,13 +73,13 @@ class Encoding(Options):
     """By default numbers are numeric and text is categorical."""
     reference: Level | None = None
     """The level or bin that the others are compared with. By default, the one with most trials."""
-    levels: list[Level] | None = Field(None, max_length=10_000)
+    levels: list[Level] | None = Field(default=None, max_length=10_000)
     """The levels allowed, in the order wanted. Any other value counts as unseen."""
     breaks: Annotated[list[float] | None, AfterValidator(check_increasing)] = Field(
-        None, max_length=10_000, examples=[[25, 40, 60]]
+        default=None, max_length=10_000, examples=[[25, 40, 60]]
     )
     """Cut a number into bins `[a, b)`. The first and the last bin are open-ended."""
-    special_values: list[float] | None = Field(None, max_length=100, examples=[[-999]])
+    special_values: list[float] | None = Field(default=None, max_length=100, examples=[[-999]])
     """Codes that are not amounts. Each gets a coefficient of its own."""
     transform: Literal["log", "log1p"] | None = None
     """Fit the natural logarithm of the number, or of one plus the number."""
@@ -94,7 +94,7 @@ class CalibrationOptions(Options):
 
     method: Literal["flic", "flac", "target_rate"]
     """`flic` refits the intercept, `flac` every coefficient; `target_rate` shifts the intercept."""
-    target_rate: Probability | None = Field(None, examples=[0.03])
+    target_rate: Probability | None = Field(default=None, examples=[0.03])
     """The mean probability wanted on the training rows. Only for the method `target_rate`."""
 
     @model_validator(mode="after")
@@ -112,7 +112,7 @@ class FitOptions(TableOptions):
     """The columns to fit. They are never guessed; `[]` fits the intercept alone."""
     encoding: dict[str, Encoding] | None = None
     """By feature, where the defaults do not suit."""
-    interactions: list[Interaction] | None = Field(None, examples=[[["income", "grade"]]])
+    interactions: list[Interaction] | None = Field(default=None, examples=[[["income", "grade"]]])
     """Products of features. Each name must also be in `features`."""
     intercept: bool = True
     """Without an intercept, the first categorical feature gets a coefficient for every level."""

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
 from scipy.special import betainc
 
@@ -88,7 +89,7 @@ def _fitted_outcome(options: EvaluateOptions) -> Outcome:
 
 def _rows_to_use(
     applicants: Applicants, counts: Counts, table: Table, warnings: list[Notice]
-) -> np.typing.NDArray[np.bool_]:
+) -> NDArray[np.bool_]:
     """Leave out the rows that the fit would have, and refuse any other that cannot be scored."""
     used = counts.trials > 0
     droppable = [

@@ -1,11 +1,16 @@
 """How well log-odds rank and predict outcomes, with every trial counted once."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
 
-from app.design.feature import Floats
+from app.design.feature import Codes, Floats
+
+
+def _totals(groups: Codes, values: Floats, count: int = 0) -> Floats:
+    return np.bincount(groups, values, minlength=count).astype(np.float64, copy=False)
 
 
 class Ranking(NamedTuple):
@@ -18,7 +23,7 @@ class Ranking(NamedTuple):
     @classmethod
     def of(cls, log_odds: Floats, events: Floats, trials: Floats) -> "Ranking":
         distinct, ranks = np.unique(log_odds, return_inverse=True)
-        return cls(distinct, np.bincount(ranks, events), np.bincount(ranks, trials - events))
+        return cls(distinct, _totals(ranks, events), _totals(ranks, trials - events))
 
     def roc_curve(self) -> tuple[Floats, Floats]:
         """The shares of non-events and of events at or above each cut-off, from (0, 0)."""
@@ -45,15 +50,12 @@ class Ranking(NamedTuple):
         trials = np.cumsum(self.events + self.others)
         ends = np.searchsorted(trials, trials[-1] * np.arange(1, bands) / bands)
         probabilities = expit(self.log_odds)
-        cuts: Floats = np.unique(probabilities[ends[ends + 1 < len(trials)] + 1])
-        return cuts[cuts > probabilities[0]]
+        cuts = probabilities[ends[ends + 1 < len(trials)] + 1]
+        return np.unique(cuts[cuts > probabilities[0]])
 
     def by_band(self, cuts: Floats) -> tuple[Floats, Floats, Floats]:
         """The trials, events and expected events of each band `[a, b)` of probability."""
         probabilities, trials = expit(self.log_odds), self.events + self.others
         bands = np.searchsorted(cuts, probabilities, side="right")
-
-        def total(values: Floats) -> Floats:
-            return np.bincount(bands, values, minlength=len(cuts) + 1).astype(np.float64)
-
+        total = partial(_totals, bands, count=len(cuts) + 1)
         return total(trials), total(self.events), total(trials * probabilities)

@@ -1,7 +1,10 @@
 """The features that count most against each applicant, ranked and written as JSON in bulk."""
 
+import sys
+
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from app.design.faults import refusal
 from app.design.feature import Floats
@@ -14,6 +17,8 @@ from app.tables import from_json
 
 # A contribution this small is the rounding of a mean, not a reason.
 _NEGLIGIBLE = 1e-12
+# For a row that was skipped, one that has no reasons, and one that has some.
+_ENDINGS = np.array([b",null", b",[]", b"}]"], dtype=object)
 
 
 class ReasonWriter:
@@ -39,10 +44,10 @@ class ReasonWriter:
         )
         self._parts: list[bytes] = []
 
-    def add(self, x: Floats, is_scored: np.typing.NDArray[np.bool_]) -> None:
-        contributions = np.nan_to_num((x - self._baseline).T @ self._effects.T, copy=False)
-        ranked = np.argsort(-contributions, axis=1, kind="stable")[:, : self._top]
-        strongest = np.take_along_axis(contributions, ranked, axis=1)
+    def add(self, x: Floats, is_scored: NDArray[np.bool_]) -> None:
+        contributions = np.minimum((x - self._baseline).T @ self._effects.T, sys.float_info.max)
+        ranked = (-contributions).argsort(axis=1, kind="stable")[:, : self._top]
+        strongest = contributions[np.arange(len(ranked))[:, None], ranked]
         is_reason = (strongest > _NEGLIGIBLE) & is_scored[:, None]
 
         # One row of pieces for each applicant: text and number for each reason, then an ending.
@@ -52,8 +57,7 @@ class ReasonWriter:
             before = self._before[np.minimum(np.arange(self._top), 1), ranked]
             pieces[:, :-1:2][is_reason] = before[is_reason]
             pieces[:, 1::2][is_reason] = np.array(numbers[1:-1].split(b","), dtype=object)
-        endings = np.array([b",null", b",[]", b"}]"], dtype=object)
-        pieces[:, -1] = endings[is_scored.astype(np.intp) + is_reason.any(axis=1)]
+        pieces[:, -1] = _ENDINGS[is_scored.astype(np.intp) + is_reason.any(axis=1)]
         self._parts.append(b"".join(pieces.ravel().tolist()))
 
     def finish(self) -> orjson.Fragment:

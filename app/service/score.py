@@ -71,7 +71,7 @@ def score_with(
     }
     if errors is not None and options.confidence_level is not None:
         quantile = -ndtri((1 - options.confidence_level) / 2)
-        margins = quantile * np.nan_to_num(errors, nan=np.finfo(float).max)
+        margins = quantile * np.fmin(errors, np.inf)  # NaN, from overflow, gives limits 0 and 1.
         response["ci_lower"] = expit(log_odds - margins)
         response["ci_upper"] = expit(log_odds + margins)
     timer.enter("encode")

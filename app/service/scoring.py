@@ -1,6 +1,6 @@
 """A table's rows as a model sees them. Scoring and validation share this."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -91,11 +91,11 @@ class Applicants:
         return found
 
 
-def _by_feature(rows: dict[str, Codes]) -> str:
+def _by_feature(rows: Mapping[str, Codes]) -> str:
     return listing([f"{quoted(name)} in {counted(len(rows[name]), 'row')}" for name in rows])
 
 
-def _row_notice(code: str, message: str, rows: dict[str, Codes]) -> Notice:
+def _row_notice(code: str, message: str, rows: Mapping[str, Codes]) -> Notice:
     return notice(code, message, columns=rows, rows=np.unique(np.concatenate([*rows.values()])))
 
 

@@ -23,8 +23,3 @@ class Timer:
         now = perf_counter()
         self.seconds[self._phase] += now - self._since
         self._phase, self._since = phase, now
-
-    def header(self) -> str:
-        """All five phases up to this moment, in milliseconds."""
-        self.enter(self._phase)
-        return ", ".join([f"{name};dur={1000 * spent:.3f}" for name, spent in self.seconds.items()])

@@ -186,6 +186,11 @@ def test_an_unseen_level_scores_as_the_model_says_with_a_warning():
     assert warnings(scores)["unseen_levels"]["rows"] == [1]
 
 
+def test_a_missing_cell_is_refused_if_the_fit_saw_none():
+    model = fit(DATA, ["age"], encoding={"age": {"missing": "level"}})["model"]
+    assert refusal(score, model, [{"age": None}]).code == "missing_values"
+
+
 def test_the_offset_is_required():
     model = fit(DATA, ["age"], offset="exposure")["model"]
     assert refusal(score, model, [{"age": 40}]).columns == ["exposure"]

@@ -104,7 +104,7 @@ class CellReader:
         if feature.type == "binned":
             breaks = feature.description["breaks"]
             bins = [*(compare("<", edge) for edge in breaks), compare(">=", breaks[-1])]
-            branches += zip(bins, feature.bin_codes, strict=True)
+            branches += zip(bins, feature.bin_codes.tolist(), strict=True)
         elif feature.transform:
             branches.append((compare(">", DOMAIN_FLOORS[feature.transform]), feature.amount_code))
         else:
