@@ -1,8 +1,9 @@
 """From the bytes of a request to its validated fields and its table."""
 
 from difflib import get_close_matches
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,11 +12,12 @@ from app.api.multipart import split_upload
 from app.errors import InvalidError, UnsupportedMediaError, shorten
 from app.limits import Limits
 from app.schemas.table import TableOptions
-from app.tables import Table, from_json, json_text
+from app.tables import Table, from_json, json_blocks, json_text
 
 Fields = TypeVar("Fields", bound=BaseModel)
 Options = TypeVar("Options", bound=TableOptions)
 
+LARGE_BYTES = 4 << 20
 MAX_FAULTS = 5
 MAX_FAULT_LENGTH = 400
 
@@ -35,7 +37,7 @@ def decode(
         return options, read_file(file, options.file, limits)
 
     accepted = "application/json, or multipart/form-data with the parts `data` and `request`"
-    fields, data = json_text.parse(_json_body(content_type, body, accepted), limits)
+    fields, data = _parse_json(content_type, body, limits, accepted)
     options = _validate(schema, fields)
     if data is None:
         raise InvalidError(
@@ -48,7 +50,7 @@ def decode_options(
     content_type: str, body: bytes | Path, schema: type[Fields], limits: Limits
 ) -> Fields:
     """Read a JSON request that holds no table."""
-    fields, data = json_text.parse(_json_body(content_type, body, "application/json"), limits)
+    fields, data = _parse_json(content_type, body, limits, "application/json")
     if data is not None:
         raise InvalidError("invalid_request", "`data` is not a field of this request.")
     return _validate(schema, fields)
@@ -58,13 +60,21 @@ def _media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
-def _json_body(content_type: str, body: bytes | Path, accepted: str) -> bytes:
+def _parse_json(
+    content_type: str, body: bytes | Path, limits: Limits, accepted: str
+) -> tuple[bytes, Any]:
     if (media_type := _media_type(content_type)) != "application/json":
         raise UnsupportedMediaError(
             "unsupported_media_type",
             f"The Content-Type is '{shorten(media_type)}', but must be {accepted}.",
         )
-    return body.read_bytes() if isinstance(body, Path) else body
+    if isinstance(body, bytes):
+        return json_text.parse(body, limits)
+    if body.stat().st_size < LARGE_BYTES:
+        return json_text.parse(body.read_bytes(), limits)
+    with body.open("rb") as file:
+        # Unmapped with its last reference, which an error's traceback may hold.
+        return json_blocks.parse(mmap(file.fileno(), 0, access=ACCESS_READ), limits)
 
 
 def _validate(schema: type[Fields], fields: bytes) -> Fields:

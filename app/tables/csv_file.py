@@ -90,7 +90,12 @@ def _delimiter(text: bytes) -> str:
     sample = "\n".join(line[:SAMPLE_CHARACTERS] for line in lines[:20])
     # Spaces between words alone are one column of labels.
     offered = ",;\t| " if LONE_NUMBER.search(sample) else ",;\t|"
-    common = [mark for mark in offered if 2 * sum(mark in line for line in lines) > len(lines)]
+    below_titles = lines[(len(lines) - 1) // 2 :]
+    common = [
+        mark
+        for mark in offered
+        if 2 * sum(mark in line for line in below_titles) > len(below_titles)
+    ]
     if len(common) > 1:
         dialect = clevercsv.Detector().detect(sample, delimiters=common)
         return dialect.delimiter if dialect and dialect.delimiter else common[0]

@@ -1,7 +1,7 @@
 """Finding the table in a grid of text, as a CSV or a sheet has it: titles, header, rows, totals."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ TOP_LINES = 60
 NUMBER_LIKE = re.compile(r"[\W_]*\d[\d\W]*([eE][+-]?\d+)?")
 TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 ROWS_TO_PROVE_A_SUM = 6
+MAX_TITLES_WITH_NUMBERS = 6
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,7 @@ class Grid:
             [name for name, _ in named],
             self.cells.height,
             lambda position: column(*named[position], spelling),
-            origin=f" The names were read from line {self.header_line}; if that is wrong, set "
-            "`file.header_row` or `file.delimiter`.",
+            header_line=self.header_line,
         )
 
     def _refuse_totals(self, spelling: Spelling) -> None:
@@ -86,8 +86,7 @@ def find_grid(cells: pl.DataFrame, options: FileOptions) -> Grid:
     if not len(filled):
         raise InvalidError("empty_table", "The file has no rows.")
     if options.header_row is None:
-        top = filled[:TOP_LINES]
-        header = int(top[_find_header(cells[top].rows())])
+        header = _find_header(cells, filled[:TOP_LINES])
     elif (header := options.header_row - 1) not in filled:
         raise InvalidError(
             "empty_table", f"`file.header_row` is {header + 1}, but that line is empty."
@@ -113,26 +112,32 @@ def _filled_rows(cells: pl.DataFrame) -> np.ndarray:
     return np.delete(np.arange(cells.height), blank)
 
 
-def _find_header(top: Sequence[Sequence[str | None]]) -> int:
-    """Choose the row with the most names among those with words above the columns of numbers."""
-    rows = [[(cell or "").strip() for cell in row] for row in top]
-    words = [
-        [cell.lower() not in numerals.USUAL_MISSING and bool(cell) for cell in r] for r in rows
-    ]
-    numbers = np.array([[bool(NUMBER_LIKE.fullmatch(cell)) for cell in row] for row in rows])
-    is_word = np.array(words) & ~numbers
-    sizes = np.array([sum(map(bool, row)) for row in rows])
-    full = 2 * sizes > sizes.max()
+def _find_header(cells: pl.DataFrame, top: np.ndarray) -> int:
+    """Of the first rows that have words above the columns of numbers, choose the fullest."""
+    rows = [[(cell or "").strip() for cell in row] for row in cells[top].rows()]
+    text = np.array(rows, object)
+    is_filled = text != ""
+    is_number = np.vectorize(lambda cell: bool(NUMBER_LIKE.fullmatch(cell)))(text)
+    is_missing = np.vectorize(lambda cell: cell.lower() in numerals.USUAL_MISSING)(text)
+    is_word = is_filled & ~is_number & ~is_missing
+    sizes = is_filled.sum(axis=1)
+    full = 4 * sizes >= 3 * sizes.max()
+    # The usual header, which may leave a first column of row labels unnamed.
+    first = int(((2 * sizes > sizes.max()) | is_filled[:, 1:].all(axis=1)).argmax())
 
     below = slice(len(rows) // 2, None)
-    numeric = numbers[below].sum(axis=0) > is_word[below].sum(axis=0)
-    has_numbers = numbers[:, numeric].sum(axis=1) > 0
-    heads = is_word[:, numeric].any(axis=1) & ~has_numbers
-    first = int(full.argmax())
-    if not heads.any() or has_numbers[: (heads & full).argmax()].sum() > TOP_LINES // 10:
-        return first
-    # Candidates end where the data begins.
-    start = int((heads & full).argmax())
-    end = start + int(np.append((has_numbers & full)[start:], True).argmax())
-    candidates = heads[:end].nonzero()[0].tolist() or [first]
-    return int(max(candidates, key=lambda row: (len(set(rows[row]) - {""}), row)))
+    numeric = is_number[below].sum(axis=0) > is_word[below].sum(axis=0)
+    is_data = is_number[:, numeric].sum(axis=1) > 0
+    words = is_word[:, numeric].sum(axis=1) * ~is_data
+    start = int((full & (words > 0)).argmax())
+    if not words.any() or is_data[:start].sum() > MAX_TITLES_WITH_NUMBERS:
+        return int(top[first])
+    end = start + int(np.append((is_data & full)[start:], True).argmax())
+    follows_gap = np.diff(top, prepend=-1) > 1
+
+    def rank(row: int) -> tuple[int, int]:
+        # One stray word in the first row of data must not make that row the header.
+        convincing = words[row] > 1 or follows_gap[row]
+        return len(set(rows[row]) - {""}), row if convincing else -row
+
+    return int(top[max(words[:end].nonzero()[0], key=rank, default=first)])

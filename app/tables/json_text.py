@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import orjson
 
 from app.errors import InvalidError, ServiceError, TooLargeError, UnreadableError, shorten
 from app.limits import Limits
 
+SHORT_BYTES = 4096
 KEY_END = re.compile(rb'"\s*:')
 NOT_FINITE = re.compile(r"NaN|-?Infinity|-?\d")
 
@@ -21,8 +23,6 @@ NOT_FINITE = re.compile(r"NaN|-?Infinity|-?\d")
 def parse(text: bytes, limits: Limits, subject: str = "The body") -> tuple[bytes, Any]:
     """Split a request into its other fields, still as JSON, and its parsed `data` (or None)."""
     text = text.removeprefix(codecs.BOM_UTF8)
-    if len(text) > 2 * limits.max_cells:
-        limits.check("cells", text.count(b","))
     try:
         request = orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -40,11 +40,17 @@ def parse(text: bytes, limits: Limits, subject: str = "The body") -> tuple[bytes
 
     # Each key has a colon. If none is left over, the parser dropped no key.
     keys += _count_keys(data)
-    if text.count(b":") != keys + fields.count(b":") and (
+    if _count_colons(text) != keys + fields.count(b":") and (
         KEY_END.subn(b"", text)[1] != keys + len(KEY_END.findall(fields))
     ):
         _check_keys(text, limits)
     return fields, data
+
+
+def _count_colons(text: bytes) -> int:
+    if len(text) < SHORT_BYTES:
+        return text.count(b":")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")))
 
 
 def _count_keys(data: Any) -> int:
@@ -82,16 +88,20 @@ def _parse_slowly(text: bytes, limits: Limits, **hooks: Callable[[Any], Any]) ->
         raise _too_deep(limits) from None
 
 
+def repeated_key(key: str) -> InvalidError:
+    """Make the error for a key that occurs twice in one object."""
+    return InvalidError(
+        "duplicate_key",
+        f"The key '{shorten(key)}' occurs twice in one JSON object, so one of its values would be "
+        "lost. Rename or remove one.",
+        columns=[key],
+    )
+
+
 def _check_keys(text: bytes, limits: Limits) -> None:
     def check(pairs: list[tuple[str, Any]]) -> None:
         if len(dict(pairs)) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise InvalidError(
-                "duplicate_key",
-                f"The key '{shorten(key)}' occurs twice in one JSON object, so one of its values "
-                "would be lost. Rename or remove one.",
-                columns=[key],
-            )
+            raise repeated_key(Counter(key for key, _ in pairs).most_common(1)[0][0])
 
     _parse_slowly(text, limits, object_pairs_hook=check)
 
@@ -114,9 +124,7 @@ def _explain(
 def _not_finite(data: Any, error: orjson.JSONDecodeError) -> InvalidError:
     cause = "NaN, infinity or a number too large to hold"
     for name, cells in _columns(data):
-        rows = [
-            row for row, cell in enumerate(cells) if type(cell) is float and not math.isfinite(cell)
-        ]
+        rows = [row for row, cell in enumerate(cells) if _is_not_finite(cell)]
         if rows:
             # Unlike orjson, the standard library lets half a surrogate pair through.
             name = name.encode(errors="replace").decode()
@@ -131,4 +139,9 @@ def _columns(data: Any) -> Iterator[tuple[str, list[Any]]]:
     if type(data) is dict:
         yield from ((name, cells) for name, cells in data.items() if type(cells) is list)
     elif type(data) is list and set(map(type, data)) == {dict}:
-        yield from ((name, [record.get(name) for record in data]) for name in data[0])
+        odd = (name for record in data for name, cell in record.items() if _is_not_finite(cell))
+        yield from ((name, [record.get(name) for record in data]) for name in odd)
+
+
+def _is_not_finite(cell: Any) -> bool:
+    return type(cell) is float and not math.isfinite(cell)

@@ -18,8 +18,8 @@ class Table:
     """Named columns of equal length. A column is converted only when it is first used.
 
     `load` takes a column's position. With `keep` false, a column is loaded again at each use, so
-    that a large table is never in memory beside its design matrix. `origin` says where the names
-    came from, to a caller who asks for one that is not there.
+    that a large table is never in memory beside its design matrix. A CSV or a sheet has a
+    `header_line`, and its names, which were typed by hand, match in any letter case.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class Table:
         row_count: int,
         load: Callable[[int], Column],
         keep: bool = True,
-        origin: str = "",
+        header_line: int | None = None,
     ) -> None:
         if not row_count or not names:
             raise InvalidError("empty_table", "The table has no rows. Send at least one.")
@@ -36,7 +36,7 @@ class Table:
         self.row_count = row_count
         self._load = load
         self._keep = keep
-        self._origin = origin
+        self._header_line = header_line
         self._kept: dict[int, Column] = {}
         self._positions = dict(zip(names, range(len(names)), strict=True))
         self._repeated: Collection[str] = ()
@@ -44,7 +44,7 @@ class Table:
             self._repeated = {name for name, count in Counter(names).items() if count > 1}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._positions or tidy_name(name) in self._positions
+        return name in self._positions or self._match(name) is not None
 
     def kind(self, name: str) -> Kind:
         """Tell a column's type, or refuse it if that would be a guess."""
@@ -70,7 +70,11 @@ class Table:
     def take(self, rows: Indices) -> "Table":
         """View some rows as a table of their own, numbered from 0."""
         self._keep = True
-        return Table(self.names, len(rows), lambda position: Subset(self._at(position), rows))
+
+        def load(position: int) -> Column:
+            return Subset(self._at(position), rows)
+
+        return Table(self.names, len(rows), load, header_line=self._header_line)
 
     def release(self) -> None:
         """Free the cells and the file behind them. No column can be read afterwards."""
@@ -80,7 +84,7 @@ class Table:
     def column(self, name: str) -> Column:
         """Find a column by its name."""
         position = self._positions.get(name)
-        if position is None and (position := self._positions.get(tidy_name(name))) is None:
+        if position is None and (position := self._match(name)) is None:
             raise self._unknown(name)
         if self.names[position] in self._repeated:
             raise InvalidError(
@@ -89,6 +93,13 @@ class Table:
                 columns=[name],
             )
         return self._at(position)
+
+    def _match(self, name: str) -> int | None:
+        if not self._header_line:
+            return None
+        wanted = tidy_name(name).casefold()
+        matches = [at for other, at in self._positions.items() if other.casefold() == wanted]
+        return matches[0] if len(matches) == 1 else None
 
     def _at(self, position: int) -> Column:
         column = self._kept.get(position)
@@ -105,7 +116,11 @@ class Table:
         else:
             listed = ", ".join(f"'{shorten(other)}'" for other in self.names[:MAX_LISTED])
             hint = f"Its columns are {listed}{', …' if len(self.names) > MAX_LISTED else '.'}"
-            hint += self._origin
+            if self._header_line:
+                hint += (
+                    f" They were read from line {self._header_line}; if that is wrong, set "
+                    "`file.header_row`, `file.delimiter` or `file.sheet`."
+                )
         return InvalidError(
             "unknown_column", f"The table has no column '{shorten(name)}'. {hint}", columns=[name]
         )

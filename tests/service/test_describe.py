@@ -1,0 +1,26 @@
+from pydantic import TypeAdapter
+
+from app.schemas.table import ColumnsResponse, TableOptions
+from app.service.describe import describe_table
+from app.tables import from_json
+
+
+def test_each_column_is_described_and_a_bad_one_spoils_no_other():
+    table = from_json(
+        {
+            "id": list(range(100)),
+            "default": [1] * 9 + [0] * 90 + [None],
+            "grade": ["B"] * 30 + ["A"] * 70,
+            "income": [5] * 99 + ["unknown"],
+            "notes": [[]] * 100,
+        }
+    )
+    answer = describe_table(TableOptions(), table)
+    TypeAdapter(ColumnsResponse).validate_python(answer, strict=True)
+    loan_id, default, grade, income, notes = answer["columns"]
+    assert answer["rows"] == 100
+    assert loan_id == {"name": "id", "kind": "numeric", "missing": 0, "distinct": 100}
+    assert (default["missing"], default["levels"]) == (1, ["0", "1"])
+    assert (grade["kind"], grade["levels"]) == ("categorical", ["A", "B"])
+    assert (income["kind"], income["distinct"], income["problem"]["rows"]) == ("ambiguous", 2, [99])
+    assert notes["problem"]["code"] == "nested_cell"
