@@ -1,10 +1,11 @@
 """The OpenAPI document. `python -m app.api.openapi` prints it."""
 
 import json
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, create_model
 
 from app import __version__
 from app.api import problems
@@ -78,10 +79,11 @@ def document() -> Json:
 
 
 def _post(operation: Operation) -> Json:
-    bodies = _json(operation.request)
+    bodies = _json(_request(operation))
     if operation.options:
+        parts = {"request": _reference(operation.options), "data": _FILE}
         bodies["multipart/form-data"] = {
-            "schema": {"$ref": _SCHEMAS + _upload_name(operation.options)},
+            "schema": {"type": "object", "properties": parts, "required": list(parts)},
             "encoding": {"request": {"contentType": "application/json"}},
         }
     content = _json(operation.response) if operation.response else {"text/html": {"schema": _TEXT}}
@@ -126,18 +128,19 @@ def _reference(schema: type) -> Json:
     return {"$ref": _SCHEMAS + schema.__name__}
 
 
-def _upload_name(options: type) -> str:
-    return options.__name__.removesuffix("Options") + "Upload"
+@cache
+def _request(operation: Operation) -> type:
+    """The JSON body, named after the operation.
 
-
-def _upload(options: type) -> Json:
-    parts = {"request": _reference(options), "data": _FILE}
-    return {"type": "object", "properties": parts, "required": list(parts)}
+    OpenAPI Generator's clients import a type of that name for any operation that takes a form.
+    """
+    name = f"{operation.name[0].upper()}{operation.name[1:]}Request"
+    return create_model(name, __base__=operation.request, __doc__=operation.request.__doc__)
 
 
 def _schemas() -> Json:
     """All in one mode, so that the model document is one type coming out and going back in."""
-    used = [part for each in OPERATIONS for part in (each.request, each.options, each.response)]
+    used = [part for each in OPERATIONS for part in (_request(each), each.options, each.response)]
     _, schemas = TypeAdapter.json_schemas(
         [
             (schema, "validation", TypeAdapter(schema))
@@ -146,8 +149,7 @@ def _schemas() -> Json:
         ],
         ref_template=_SCHEMAS + "{model}",
     )
-    uploads = {_upload_name(it.options): _upload(it.options) for it in OPERATIONS if it.options}
-    return {**schemas["$defs"], **uploads}
+    return dict(schemas["$defs"])
 
 
 if __name__ == "__main__":

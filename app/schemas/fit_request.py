@@ -27,8 +27,8 @@ def level_text(value: Any) -> Any:
     return value
 
 
-Level = TypeAliasType(
-    "Level",
+LevelValue = TypeAliasType(
+    "LevelValue",
     Annotated[
         str,
         BeforeValidator(level_text),
@@ -48,7 +48,7 @@ class Outcome(Options):
 
     column: ColumnName | None = Field(default=None, examples=["status"])
     """The column that holds each row's outcome."""
-    event: Level | None = None
+    event: LevelValue | None = None
     """The value being modelled. It may be left out only for 0/1 or true/false."""
     events: ColumnName | None = None
     """The column that counts each group's events."""
@@ -71,9 +71,9 @@ class Encoding(Options):
 
     type: Literal["numeric", "categorical"] | None = None
     """By default numbers are numeric and text is categorical."""
-    reference: Level | None = None
+    reference: LevelValue | None = None
     """The level or bin that the others are compared with. By default, the one with most trials."""
-    levels: list[Level] | None = Field(default=None, max_length=10_000)
+    levels: list[LevelValue] | None = Field(default=None, max_length=10_000)
     """The levels allowed, in the order wanted. Any other value counts as unseen."""
     breaks: Annotated[list[float] | None, AfterValidator(check_increasing)] = Field(
         default=None, max_length=10_000, examples=[[25, 40, 60]]
@@ -85,7 +85,7 @@ class Encoding(Options):
     """Fit the natural logarithm of the number, or of one plus the number."""
     missing: Literal["error", "level", "drop"] = "error"
     """Refuse missing cells, give them a coefficient, or leave their rows out."""
-    unseen: Level | None = None
+    unseen: LevelValue | None = None
     """`error` (the default), or the level to score a value as when the fit never saw it."""
 
 

@@ -29,7 +29,6 @@ npm install --silent --prefix typescript typescript@5 @types/node@20
 check TypeScript node typescript/out/fit-and-score.js
 
 openapi-generator-cli generate -i "$spec" -g java --library native -o java >java.log \
-    --global-property skipFormModel=false --schema-mappings Level=Object \
     -p invokerPackage=firth,apiPackage=firth.api,modelPackage=firth.model,openApiNullable=false,useJakartaEe=true
 # Debian lacks Jackson's module for dates. The API has none, so this build leaves that module out.
 rm java/src/main/java/firth/RFC3339{InstantDeserializer,JavaTimeModule}.java
