@@ -1,6 +1,6 @@
 """One feature's rule for turning cells into amounts and levels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from app.design.levels import MISSING_LEVEL, bin_names, index_levels, level_key
 from app.schemas.model import ModelFeature
 from app.tables import number_text
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Codes = NDArray[np.integer]
 
 # A cell's code is the position of its level, or one of these if it cannot be used.
@@ -76,8 +76,9 @@ class Feature:
 
     def code_numbers(self, values: Floats, unreadable: Codes) -> Codes:
         """Code the cells of a numeric or binned feature. Later rules override earlier ones."""
+        codes: Codes
         if self.type == "binned":
-            codes = self.bin_codes[self._breaks.searchsorted(values, side="right")]
+            codes = self.bin_codes.take(self._breaks.searchsorted(values, side="right"))
         else:
             codes = np.empty(len(values), dtype=np.int32)
             codes.fill(self.amount_code)

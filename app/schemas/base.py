@@ -15,12 +15,10 @@ STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, use_attrib
 
 # These hold numpy arrays until they are encoded; orjson writes NaN as null.
 if TYPE_CHECKING:
-    Floats = NDArray[np.float64]
-    FloatsOrNulls = NDArray[np.float64]
-    Matrix = NDArray[np.float64]
+    FloatsOrNulls = NDArray[np.floating[Any]]
+    Matrix = NDArray[np.floating[Any]]
     RowNumbers = NDArray[np.intp]
 else:
-    Floats = list[float]
     FloatsOrNulls = list[float | None]
     Matrix = list[list[float]]
     RowNumbers = list[int]

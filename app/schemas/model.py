@@ -103,14 +103,15 @@ class ModelDocument(TypedDict):
 
 def _refuse_other_versions(document: Any) -> Any:
     # Checked first, or a later format would be reported as a heap of unknown fields.
-    version = document.get("format_version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version != FORMAT_VERSION:
+    if not isinstance(document, dict) or "format_version" not in document:
+        return document
+    if document["format_version"] != FORMAT_VERSION:
         raise InvalidError(
             "unsupported_model_version",
             f"This service reads model documents of format_version {FORMAT_VERSION} only. "
             "Send the document to the release that fitted it, or fit the model again here.",
         )
-    return document
+    return {**document, "format_version": FORMAT_VERSION}  # Some libraries write 1 as 1.0.
 
 
 IncomingModel = Annotated[ModelDocument, BeforeValidator(_refuse_other_versions)]

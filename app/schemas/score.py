@@ -90,7 +90,7 @@ class OutOfRange(TypedDict):
 
 # Reasons are encoded in bulk, since a million rows of small objects would be slow to build.
 if TYPE_CHECKING:
-    Reasons = orjson.Fragment
+    Reasons = list[orjson.Fragment]
 else:
     Reasons = list[list[Reason] | None]
 

@@ -68,7 +68,7 @@ def analyse(
         timer.enter("inference")
         inference = infer(fit, options.confidence_level, list(tested.values()))
         fit = inference.fit
-        calibrated = options.calibration and _calibrate(fit, options.calibration)
+        calibrated = _calibrate(fit, options.calibration) if options.calibration else None
         timer.enter("separation")
         separation = firth.find_separation(fit)
     except firth.FirthError as error:
@@ -94,8 +94,12 @@ def analyse(
 
 def _calibrate(fit: firth.Fit, options: CalibrationOptions) -> firth.Calibrated:
     if options.target_rate is not None:
-        return firth.match_rate(fit, options.target_rate)
-    return firth.flic(fit) if options.method == "flic" else firth.flac(fit)
+        calibrated = firth.match_rate(fit, options.target_rate)
+    else:
+        calibrated = firth.flic(fit) if options.method == "flic" else firth.flac(fit)
+    if not np.isfinite(calibrated.covariance).all():
+        raise firth.NotConvergedError
+    return calibrated
 
 
 def _size_columns(options: FitOptions) -> list[str]:

@@ -67,7 +67,7 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
     design, scorer = training.design, analysis.calibrated or analysis.fit
     origins = [_origin(design, column) for column in design.columns]
     # Taken from a fitted row, since the intercept has lost digits if an origin is far from zero.
-    row = (analysis.fit.leverages > 0).argmax()
+    row = analysis.fit.leverages.argmax()
     at_origin = scorer.log_odds[row] - scorer.estimates @ (training.x[:, row] - origins)
     if training.offset is not None:
         at_origin -= training.offset[row]

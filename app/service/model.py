@@ -109,6 +109,7 @@ def _is_coherent(feature: Feature) -> bool:
     return (
         bool(breaks) == (feature.type == "binned")
         and breaks == sorted(set(breaks))
+        and (bool(keys) or feature.type == "numeric")
         and all(keys)
         and not repeated(keys)
         and description.get("unseen") in (None, *feature.levels)

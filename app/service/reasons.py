@@ -42,7 +42,8 @@ class ReasonWriter:
         self._before = np.array(
             [[b",[" + text for text in openings], [b"}," + text for text in openings]], dtype=object
         )
-        self._parts: list[bytes] = []
+        self.blocks: list[orjson.Fragment] = []
+        """Each holds its rows' entries with commas between, so the list encodes as one array."""
 
     def add(self, x: Floats, is_scored: NDArray[np.bool_]) -> None:
         contributions = np.minimum((x - self._baseline).T @ self._effects.T, sys.float_info.max)
@@ -58,11 +59,7 @@ class ReasonWriter:
             pieces[:, :-1:2][is_reason] = before[is_reason]
             pieces[:, 1::2][is_reason] = np.array(numbers[1:-1].split(b","), dtype=object)
         pieces[:, -1] = _ENDINGS[is_scored.astype(np.intp) + is_reason.any(axis=1)]
-        self._parts.append(b"".join(pieces.ravel().tolist()))
-
-    def finish(self) -> orjson.Fragment:
-        first, *rest = self._parts
-        return orjson.Fragment(b"".join([b"[", first.removeprefix(b","), *rest, b"]"]))
+        self.blocks.append(orjson.Fragment(b"".join(pieces.ravel().tolist()).removeprefix(b",")))
 
 
 def _baseline(model: PreparedModel, options: ReasonsOptions, limits: Limits) -> Floats:

@@ -78,7 +78,7 @@ def score_with(
     if options.points:
         response["points"] = _points(towards_bad * log_odds, options.points)
     if reasons:
-        response["reasons"] = reasons.finish()
+        response["reasons"] = reasons.blocks
     if options.invalid_rows == "skip":
         response["row_errors"] = _row_errors(applicants)
         if len(skipped := np.flatnonzero(np.isnan(log_odds))):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,14 +39,19 @@ class Applicants:
         if self.row_count <= step:
             yield slice(None), design.matrix(self.row_count, self.cells.items())
             return
-        for start in range(0, self.row_count, step):
-            rows = slice(start, min(start + step, self.row_count))
+        # Even blocks: numpy would sum a last block of one row in another order.
+        edges = np.linspace(0, self.row_count, self.row_count // step + 2).astype(int).tolist()
+        for start, stop in pairwise(edges):
+            rows = slice(start, stop)
             encoded = ((name, cells.take(rows)) for name, cells in self.cells.items())
-            yield rows, design.matrix(rows.stop - start, encoded)
+            yield rows, design.matrix(stop - start, encoded)
 
     def block_log_odds(self, rows: slice, x: Floats) -> Floats:
+        """Equal rows must tie exactly, and a matrix product rounds them by their position."""
         model = self.model
-        log_odds: Floats = model.estimates @ (x - model.origins)
+        terms = x - model.origins
+        terms *= model.estimates[:, None]
+        log_odds: Floats = np.add.reduce(terms)
         log_odds += model.document["log_odds_at_origin"]
         if self.offset is not None:
             log_odds += self.offset[rows]

@@ -79,6 +79,13 @@ def test_training_rows_score_as_they_were_fitted_in_any_number_of_blocks():
     assert list(map(len, many["reasons"])) == list(map(len, few["reasons"])) * 80
 
 
+def test_equal_rows_get_exactly_equal_scores():
+    data = {f"x{i}": np.random.default_rng(i).normal(size=400) for i in range(20)}
+    model = fit({**data, "y": DATA["y"]}, list(data), inference="wald")["model"]
+    for row in range(10):
+        assert len(set(score(model, take(data, [row] * 39))["log_odds"])) == 1
+
+
 def test_intervals_are_wald_limits_of_the_log_odds(result):
     scores = score(
         result["model"], [{"age": 40, "income": 3e4, "grade": "C"}], confidence_level=0.9
@@ -211,6 +218,7 @@ def test_the_id_survives_other_json_libraries():
     model = fit(DATA, ["age", "income", "grade"], encoding=encoding)["model"]
     rewritten = as_other_libraries_write_it(model)
     rewritten["encoding"][0]["transform"] = None
+    rewritten["format_version"] = 1.0
     assert dumps(rewritten) != dumps(model)
     assert score(rewritten, DATA) == score(model, DATA)
 

@@ -39,6 +39,7 @@ def run(request):
         pytest.skip("set TEST_POSTGRES_DSN to test against PostgreSQL")
 
     def run(model, data):
+        data = {"row": range(len(next(iter(data.values())))), **data}
         columns = ", ".join(f"{quote(name)} {column_type(cells)}" for name, cells in data.items())
         cursor = connection.cursor()
         cursor.execute(f"CREATE TEMPORARY TABLE {quote(TABLE)} ({columns})")
@@ -47,7 +48,7 @@ def run(request):
         rows = cursor.execute(export_sql(model, request.param, TABLE)).fetchall()
         assert [entry[0] for entry in cursor.description] == [*data, "probability"]
         cursor.execute(f"DROP TABLE {quote(TABLE)}")
-        return [row[-1] for row in rows]
+        return [row[-1] for row in sorted(rows)]
 
     with closing(connection):
         yield run
@@ -145,6 +146,12 @@ def test_what_is_not_a_number_gives_null(run):
 def test_epoch_seconds_keep_their_digits(run):
     data = {**DATA, "age": [age + 1_700_000_000.123456 for age in DATA["age"]]}
     assert_agrees(run, fit(data, ["age"])["model"], data)
+
+
+@pytest.mark.parametrize("unit", [1e-7, 1e-20])
+def test_log1p_keeps_tiny_amounts(run, unit):
+    data = {**DATA, "age": [age * unit for age in DATA["age"]]}
+    assert_agrees(run, fit(data, ["age"], encoding={"age": {"transform": "log1p"}})["model"], data)
 
 
 def test_a_model_of_the_intercept_alone_and_one_of_many_columns(run):

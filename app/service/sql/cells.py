@@ -15,7 +15,12 @@ from app.tables import number_text
 HELPER_PREFIX = "_firth_"
 # SQLite's parser gives up at about thirty nested calls.
 _REPLACEMENTS_PER_STEP = 8
-_TRANSFORMS = {"log": "LN(:value)", "log1p": "LN(1 + :value)", None: ":value"}
+# Near zero, 1 + x would round x away.
+_LOG1P = """
+    CASE WHEN ABS(:value) < 1e-5 THEN :value * (1 - :value * (0.5 - :value / 3))
+         ELSE LN(1 + :value)
+    END"""
+_TRANSFORMS = {"log": "LN(:value)", "log1p": _LOG1P, None: ":value"}
 
 
 class Steps:
