@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from app import __version__, logs
 from app.api.factory import create_app
+from app.api.protocol import Protocol
 from app.settings import Settings, variable
 
 # Longer than the 60 seconds for which load balancers keep an idle connection, so they close first.
@@ -30,7 +31,7 @@ def main() -> None:
         port=settings.port,
         workers=1,
         loop="uvloop",
-        http="httptools",
+        http=Protocol,
         ws="none",
         lifespan="on",
         log_config=None,

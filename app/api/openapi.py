@@ -6,6 +6,8 @@ from http import HTTPStatus
 from typing import Any
 
 from pydantic import TypeAdapter, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import FloatSchema
 
 from app import __version__
 from app.api import problems
@@ -138,6 +140,13 @@ def _request(operation: Operation) -> type:
     return create_model(name, __base__=operation.request, __doc__=operation.request.__doc__)
 
 
+class _WithDoubles(GenerateJsonSchema):
+    """Without a format, generated Java holds every number as a BigDecimal."""
+
+    def float_schema(self, schema: FloatSchema) -> Json:
+        return {**super().float_schema(schema), "format": "double"}
+
+
 def _schemas() -> Json:
     """All in one mode, so that the model document is one type coming out and going back in."""
     used = [part for each in OPERATIONS for part in (_request(each), each.options, each.response)]
@@ -148,6 +157,7 @@ def _schemas() -> Json:
             if schema
         ],
         ref_template=_SCHEMAS + "{model}",
+        schema_generator=_WithDoubles,
     )
     return dict(schemas["$defs"])
 

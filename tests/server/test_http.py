@@ -1,3 +1,4 @@
+import http.client
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,14 @@ import pytest
 from app.api.openapi import document
 from app.service.runner.jobs import SMALL_BYTES
 from benchmarks.harness import JSON, ROOT
-from tests.server.calls import FIVE_LOANS, assert_problem, fit_request, upload
+from tests.server.calls import (
+    FIVE_LOANS,
+    assert_fits_five_loans,
+    assert_problem,
+    begin_post,
+    fit_request,
+    upload,
+)
 
 
 def padded(request):
@@ -38,6 +46,20 @@ def test_the_docs_page_loads_only_from_the_service(client):
 @pytest.mark.parametrize("path", ["/nowhere", "/v1/fit/", "/docs/static/nothing.js"])
 def test_an_unknown_path_is_a_problem(client, path):
     assert_problem(client.get(path), 404, "not_found")
+
+
+def test_an_offer_of_http2_is_declined_and_the_body_kept(server):
+    as_java_sends = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", **JSON}
+    for body in (orjson.dumps(FIVE_LOANS), padded(FIVE_LOANS)["content"]):
+        assert_fits_five_loans(server.client, content=body, headers=as_java_sends)
+        assert_fits_five_loans(server.client, content=iter([body]), headers=as_java_sends)
+
+
+def test_broken_http_is_a_problem(server):
+    with begin_post(server, "Content-Length: many") as connection:
+        reply = http.client.HTTPResponse(connection)
+        reply.begin()
+        assert (reply.status, json.load(reply)["code"]) == (400, "invalid_http")
 
 
 def test_a_wrong_method_is_a_problem_that_names_the_right_one(client):

@@ -1,0 +1,52 @@
+"""uvicorn's fast HTTP parser, with two of its habits changed."""
+
+import httptools
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from app.api.problems import ProblemResponse
+from app.errors import UnreadableError
+
+
+class Protocol(HttpToolsProtocol):
+    """Declines offers to upgrade the connection, and answers broken HTTP with a problem.
+
+    Java's standard client offers HTTP/2 on every request. The parser takes what follows such a
+    head for the new protocol and drops the body, so the head is parsed again without the offer.
+    """
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as offer:
+            self._decline(rest=data[offer.args[0] :])
+        except httptools.HttpParserError:
+            self._refuse()
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+
+    def _decline(self, rest: bytes) -> None:
+        method = self.parser.get_method()
+        if method == b"CONNECT":  # an upgrade whatever its headers
+            self._refuse()
+            return
+        first = b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())
+        headers = [header for header in self.headers if header[0] != b"upgrade"]
+        self.parser = httptools.HttpRequestParser(self)
+        self.data_received(_head(first, headers) + rest)
+
+    def _refuse(self) -> None:
+        problem = ProblemResponse(UnreadableError("invalid_http", "The request is not HTTP/1.1."))
+        headers = [*problem.raw_headers, (b"connection", b"close")]
+        self.transport.write(_head(b"HTTP/1.1 400 Bad Request", headers) + problem.body)
+        self.transport.close()
+
+
+def _head(first_line: bytes, headers: list[tuple[bytes, bytes]]) -> bytes:
+    return b"\r\n".join([first_line, *map(b": ".join, headers), b"", b""])
