@@ -22,7 +22,7 @@ from app.tables.table import Table
 from app.tables.text_column import rows_where
 
 CHUNK = 1 << 18
-SAMPLE_CHARACTERS = 1 << 13
+SAMPLE_CHARACTERS = 1 << 15
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;|\t :])"?[,; ]*\n', re.IGNORECASE)
 LONE_NUMBER = re.compile(r"(^| )-?\d[\d.,]*( |$)", re.MULTILINE)
@@ -68,14 +68,16 @@ def _as_utf8(file: IO[bytes], encoding: str, limits: Limits) -> bytes:
     try:
         with io.TextIOWrapper(file, encoding) as text:
             for chunk in iter(partial(text.read, CHUNK), ""):
+                if "\0" in chunk:
+                    raise ValueError("not text")
                 lines += chunk.count("\n")
                 limits.check("rows", lines - TOP_LINES)
                 recoded.write(chunk.replace("\ufeff", "").encode())
     except (LookupError, ValueError):
         raise UnreadableError(
             "unreadable_file",
-            f"The file cannot be read as text in the encoding '{shorten(encoding)}'. Save it as "
-            "UTF-8, or name its encoding in `file.encoding`.",
+            f"The file cannot be read as text in the encoding '{shorten(encoding)}', or holds a "
+            "NUL character. Save it as UTF-8, or name its encoding in `file.encoding`.",
         ) from None
     return recoded.getvalue()
 
@@ -87,7 +89,7 @@ def _top(text: bytes) -> list[str]:
 
 def _delimiter(text: bytes) -> str:
     lines = [line.strip(" ") for line in _top(text) if line.strip()]
-    sample = "\n".join(line[:SAMPLE_CHARACTERS] for line in lines[:20])
+    sample = "\n".join(lines[:20])[:SAMPLE_CHARACTERS]
     # Spaces between words alone are one column of labels.
     offered = ",;\t| " if LONE_NUMBER.search(sample) else ",;\t|"
     below_titles = lines[(len(lines) - 1) // 2 :]

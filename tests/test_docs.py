@@ -1,0 +1,88 @@
+"""Runs the examples of the README and the manual against a real server.
+
+A `sh` block that starts with `curl` and calls http://127.0.0.1:8000 is an example. A `json` block
+straight after it is its answer: a subset of the real one, with numbers to the digits shown.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+ADDRESS = "http://127.0.0.1:8000"
+EXAMPLE = re.compile(
+    r"^```sh\n(curl.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL
+)
+LINK = re.compile(r"\]\((?!\w+:)([^)#]+)")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return [example for example in EXAMPLE.findall(page.read_text()) if ADDRESS in example[0]]
+
+
+def differences(shown, actual, path="answer"):
+    if isinstance(shown, dict) and isinstance(actual, dict):
+        for key, value in shown.items():
+            yield from differences(value, actual.get(key, "(absent)"), f"{path}.{key}")
+    elif isinstance(shown, list) and isinstance(actual, list) and len(shown) == len(actual):
+        for index, pair in enumerate(zip(shown, actual, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif isinstance(shown, Decimal) and type(actual) in (int, float):
+        if abs(Decimal(actual) - shown) > Decimal("0.5001").scaleb(shown.as_tuple().exponent):
+            yield f"{path} is {actual}, not {shown}"
+    elif shown != actual or isinstance(shown, bool) != isinstance(actual, bool):
+        yield f"{path} is {actual!r:.300}, not {shown!r}"
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples(page, server, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for command, answer in examples(page):
+        logged = len(server.log.read_text())
+        run = subprocess.run(
+            ["bash", "-e", "-o", "pipefail", "-c", command.replace(ADDRESS, server.url)],
+            cwd=tmp_path,
+            env=os.environ | {"no_proxy": "127.0.0.1"},
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
+        )
+        assert run.returncode == 0, f"{command}\n{run.stderr}"
+        if answer:
+            shown = json.loads(answer, parse_float=Decimal)
+            assert not list(differences(shown, json.loads(run.stdout))), command
+        else:
+            # curl succeeds whatever the status, so ask the server whether it refused.
+            assert not re.search(r'"status": ?[45]', server.log.read_text()[logged:]), command
+
+
+def test_the_readme_has_an_example_with_its_answer():
+    assert any(answer for _, answer in examples(ROOT / "README.md"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    links = LINK.findall(re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "actual", "agrees"),
+    [
+        ('{"a": [2.40]}', {"a": [2.397895], "b": 1}, True),
+        ('{"a": [2.39]}', {"a": [2.397895]}, False),
+        ('{"a": [1]}', {"a": [1, 2]}, False),
+        ('{"a": null}', {}, False),
+        ("1", True, False),
+    ],
+)
+def test_the_comparison_can_fail(shown, actual, agrees):
+    assert agrees != any(differences(json.loads(shown, parse_float=Decimal), actual))
