@@ -95,7 +95,7 @@ class Feature:
         """Give unseen levels the one that stands in for them, in place, and return their rows."""
         if self.stand_in_code == UNSEEN:
             return np.empty(0, dtype=np.int32)
-        rows = (codes == UNSEEN).nonzero()[0]
+        rows: Codes = (codes == UNSEEN).nonzero()[0]
         codes[rows] = self.stand_in_code
         return rows
 
