@@ -1,6 +1,6 @@
 """Time and peak memory of every endpoint, in every format, on a real service.
 
-    python -m benchmarks.endpoints sizes    # 1,000 to 1,000,000 rows, and the cost of ten times more
+    python -m benchmarks.endpoints sizes    # 1,000 to 1,000,000 rows, and how the cost grows
     python -m benchmarks.endpoints memory   # 1,000,000 x 50 from Parquet against its design matrix
     python -m benchmarks.endpoints kinds    # rare events, many levels, grouped counts and so on
 

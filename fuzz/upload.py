@@ -98,7 +98,8 @@ def check(content_type: str, body: bytes | Path) -> None:
             with suppress(ServiceError):
                 assert len(table.levels(name).codes) == table.row_count
     except ServiceError as error:
-        assert len(orjson.dumps([error.detail, error.columns])) < 12_000
+        if len(orjson.dumps([error.detail, error.columns])) > 8000:
+            raise
 
 
 def try_input(data: bytes) -> None:

@@ -43,7 +43,8 @@ def differences(shown, actual, path="answer"):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, server, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for folder in (tmp_path, tmp_path / "examples"):  # a page may be followed from either
+        shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
     for command, answer in examples(page):
         logged = len(server.log.read_text())
         run = subprocess.run(
