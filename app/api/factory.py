@@ -9,6 +9,7 @@ from fastapi import FastAPI, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from app.api import openapi
 from app.api.access import Keys
@@ -55,15 +56,18 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={HTTPException: _leave_to_gateway},
     )
     app.openapi = cache(openapi.document)  # type: ignore[method-assign]
-    app.add_middleware(Gateway, keys=Keys(settings.api_keys), metrics=metrics)
+    routes = {
+        each: Route(each.path, Endpoint(each, runner, models, settings), methods=["POST"])
+        for each in OPERATIONS
+    }
+    hot_routes = [route for operation, route in routes.items() if operation.scoring]
+    app.add_middleware(Gateway, Keys(settings.api_keys), metrics, hot_routes)
 
     @app.get("/healthz")
     async def check_health() -> Health:
         return {"status": "ok"}
 
-    for operation in OPERATIONS:
-        endpoint = Endpoint(operation, runner, models, settings)
-        app.router.add_route(operation.path, endpoint, ["POST"], operation.name)  # type: ignore[arg-type]
+    app.routes.extend(routes.values())
 
     @app.get("/v1/models")
     def list_models() -> ModelsResponse:

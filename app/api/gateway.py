@@ -14,6 +14,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
@@ -21,11 +22,12 @@ from app.api import problems
 from app.api.access import Keys
 from app.api.metrics import Metrics
 from app.errors import ServiceError
-from app.service.timing import Phase
+from app.service.timing import PHASES, Phase
 
 CLIENT_GONE = 499  # as nginx logs it; never sent
 _is_request_id = re.compile(rb"[\w.:-]{1,64}").fullmatch
 _DRAIN_SECONDS = 10
+_SERVER_TIMING = ", ".join(f"{name};dur=%.3f" for name in PHASES).encode()
 
 
 class Exchange:
@@ -74,8 +76,9 @@ class Exchange:
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, keys: Keys, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, metrics: Metrics, hot_routes: list[Route]) -> None:
         self._app = app
+        self._hot_routes = hot_routes
         self._keys = keys
         self._metrics = metrics
         self._ids = map((os.urandom(6).hex().encode() + b"-%x").__mod__, count())
@@ -93,7 +96,7 @@ class Gateway:
         fields: dict[str, Any] = {"request_id": request_id.decode(), "method": scope["method"]}
         try:
             self._keys.check(scope["path"], headers.get(b"authorization", b""))
-            await self._app(scope, exchange.receive, exchange.send)
+            await self._choose(scope)(scope, exchange.receive, exchange.send)
         except ServiceError as error:
             await exchange.refuse(problems.ProblemResponse(error))
         except HTTPException as error:
@@ -106,6 +109,15 @@ class Gateway:
             bug = problems.BugError("internal_error", detail)
             await exchange.refuse(problems.ProblemResponse(bug))
         self._record(scope, exchange, fields, perf_counter() - started)
+
+    def _choose(self, scope: Scope) -> ASGIApp:
+        """A hot route is called directly, which saves it the framework's layers and search."""
+        if scope["method"] == "POST":
+            for route in self._hot_routes:
+                if match := route.path_regex.match(scope["path"]):
+                    scope["path_params"] = match.groupdict()
+                    return route.app
+        return self._app
 
     def _record(
         self, scope: Scope, exchange: Exchange, fields: dict[str, Any], seconds: float
@@ -120,4 +132,4 @@ class Gateway:
 
 
 def _server_timing(phases: dict[Phase, float]) -> bytes:
-    return ", ".join([f"{name};dur={1000 * spent:.3f}" for name, spent in phases.items()]).encode()
+    return _SERVER_TIMING % tuple([1000 * phases[name] for name in PHASES])

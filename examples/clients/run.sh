@@ -15,6 +15,7 @@ check() { # The probability of five repaid loans is 11/12.
     [[ $answer == 0.916667 ]]
 }
 
+curl --silent --fail --retry 10 --retry-connrefused --output /dev/null "$FIRTH_URL/readyz"
 python3 -m venv tools
 PATH=$PWD/tools/bin:$PATH
 pip install --quiet openapi-generator-cli==7.26.0 openapi-python-client==0.29.1

@@ -60,7 +60,7 @@ def test_a_score_goes_ahead_of_waiting_fits():
         return Reply(body, {})
 
     async def scenario(runner):
-        runner.main._free = 0  # no worker to pass them on to
+        runner.admissions["large"].count = 2  # no worker to pass them on to
         fits = [asyncio.create_task(runner.try_inline(note, b"fit", False)) for _ in range(20)]
         await asyncio.sleep(0)
         await runner.try_inline(note, b"score", True)

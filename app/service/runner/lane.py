@@ -22,9 +22,11 @@ CONTEXT = multiprocessing.get_context("forkserver")
 
 
 def prepare_workers(module: str, cpus: int) -> None:
-    """Have `module` imported once for all the workers, and set their libraries' threads."""
+    """Have `module` imported once for all the workers, and tune their libraries."""
     # The solver spreads its own passes over the cores, in a way that changes no digit.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", POLARS_MAX_THREADS=str(cpus))
+    # By default glibc hands each pass's arrays back to the kernel, and must fault them in again.
+    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(32 << 20), MALLOC_TRIM_THRESHOLD_=str(128 << 20))
     # The fork server would look in the current folder first, where `app` may be someone else's.
     os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
     CONTEXT.set_forkserver_preload(["app.service.runner.forkserver", module])

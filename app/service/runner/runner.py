@@ -27,7 +27,7 @@ from app.service.runner.worker import Crew
 _SHORT_JOB = Cost(seconds=0.5, memory=128 * 2**20)
 _SHORT_BODY_BYTES = 4 * 2**20
 _MAX_SMALL_PENDING = 256
-MAIN_NICENESS = 15
+MAIN_NICENESS = 8
 UNKNOWN_COST = Cost(0, 0)
 
 
@@ -38,7 +38,7 @@ class Runner:
         lane.prepare_workers(warm_up.__module__, cpus)
         self.crew = Crew(cpus, lane.CONTEXT.RawValue(c_int), warm_up)
         self._scoring = Lane(self.crew, 1, _SHORT_JOB, niceness=0)
-        self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=5)
+        self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=4)
         self.main = Lane(self.crew, workers, Cost(math.inf, memory), MAIN_NICENESS)
         # Counted apart, so that no number of fits can use up the places of scores.
         self.admissions = {
@@ -69,8 +69,8 @@ class Runner:
         try:
             if scoring:
                 return inline.run(job, body)
-            if self._turn.locked() and self.main.room_for(UNKNOWN_COST):
-                return UNKNOWN_COST
+            if self._turn.locked() and self.admissions["large"].count < self.main.workers:
+                return UNKNOWN_COST  # A worker is free, so there is no need to wait.
             with self.admissions["small"].place():
                 async with self._turn:
                     try:
