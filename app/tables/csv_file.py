@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import IO, cast
+from typing import IO
 
 import chardet
 import clevercsv
@@ -111,8 +111,10 @@ class _Reader:
         self.delimiter = delimiter
         self._text = text
         self._limits = limits
-        top = [line[: CHUNK // 4] for line in _top(text)]
-        self.top_widths = [len(next(csv.reader([line], delimiter=delimiter))) for line in top]
+        top = _top(text)
+        self.top_widths: list[int] = []
+        with suppress(csv.Error):
+            self.top_widths.extend(map(len, csv.reader(top, delimiter=delimiter)))
         aligned = delimiter == " " and len(set(self.top_widths[len(top) // 2 :]) - {0}) > 1
         self._padded = aligned or (delimiter == " " and "  " in next(filter(None, top), ""))
         self._padded |= delimiter != " " and f'{delimiter} "'.encode() in text
@@ -121,7 +123,7 @@ class _Reader:
         """Split every line, titles included."""
         if not self._padded:
             with suppress(pl.exceptions.PolarsError):
-                return self._split(self._text, max(self.top_widths))
+                return self._split(self._text, max(self.top_widths, default=1))
         width = int(self._widths().max(initial=1))
         rewritten = io.StringIO()
         csv.writer(rewritten, delimiter=self.delimiter, lineterminator="\n").writerows(self._rows())
@@ -174,7 +176,7 @@ class _Reader:
         ragged = widths <= last
         for column in grid.cells[:, expected:]:
             ragged[rows_where(column.str.strip_chars() != "")] = True
-        if len(rows := cast(np.ndarray, ragged.nonzero()[0])):
+        if len(rows := ragged.nonzero()[0]):
             raise InvalidError(
                 "ragged_rows",
                 f"Line {grid.lines[rows[0]]} has {widths[rows[0]]} cells, but the header on line "

@@ -17,7 +17,7 @@ from app.tables.text_column import SAMPLE_ROWS, Spelling, TextColumn, rows_where
 TOP_LINES = 60
 NUMBER_LIKE = re.compile(r"[\W_]*\d[\d\W]*([eE][+-]?\d+)?")
 TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
-ROWS_TO_PROVE_A_SUM = 6
+TERMS_TO_PROVE_A_SUM = 4
 MAX_TITLES_WITH_NUMBERS = 6
 
 
@@ -68,15 +68,13 @@ class Grid:
             )
 
     def _ends_in_sums(self, last: list[str], spelling: Spelling) -> bool:
-        if self.cells.height <= ROWS_TO_PROVE_A_SUM:
-            return False
         proofs = 0
         for cell, column in zip(last, self.cells, strict=True):
             if NUMBER_LIKE.fullmatch(cell):
                 values = numerals.read_plain(column, spelling.mark or "point").to_numpy()
                 if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
                     return False
-                proofs += bool(values[-1])
+                proofs += np.count_nonzero(np.nan_to_num(values)) > TERMS_TO_PROVE_A_SUM
         return proofs >= 2
 
 

@@ -6,6 +6,7 @@ only chooses where to cut.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -42,9 +43,8 @@ def parse(text: mmap, limits: Limits) -> tuple[bytes, Any]:
         start = _find_data(text)
         reader = _Reader(text, start, limits)
         columns = reader.records() if text[start] == ord("[") else reader.columns()
-        with suppress(UnreadableError):  # its line and column would be wrong
-            rest = text[:start] + b"[]" + text[reader.position :]
-            return json_text.parse(rest, limits)[0], columns
+        rest = text[:start] + b"[]" + text[reader.position :]
+        return json_text.parse(rest, limits, offset=reader.position - start - 2)[0], columns
     return json_text.parse(text[:], limits)
 
 
@@ -52,12 +52,12 @@ def _find_data(text: mmap) -> int:
     """Find the value of the key `data` that belongs to the outermost object."""
     for key in islice(DATA_KEY.finditer(text), 3):
         with suppress(orjson.JSONDecodeError):
-            if orjson.loads(text[: key.end()] + b"0}").get("data") == 0:
+            if orjson.loads(text[: key.end()].removeprefix(BOM_UTF8) + b"0}").get("data") == 0:
                 return key.end()
     raise _IrregularError
 
 
-def _cut(window: bytes) -> int:
+def _cut(window: bytes) -> int | None:
     """In text that starts at an item of an array, find the array's end, or else a late comma."""
     if b"\\" in window:
         window = window.replace(b"\\\\", b"__").replace(b'\\"', b"__")
@@ -76,7 +76,7 @@ def _cut(window: bytes) -> int:
         commas = outside_text(tail + (codes[tail:] == ord(",")).nonzero()[0])
         if len(commas := commas[depths[brackets.searchsorted(commas)] == 0]):
             return int(commas[-1])
-    raise _IrregularError
+    return None
 
 
 class _Reader:
@@ -124,14 +124,19 @@ class _Reader:
             start = self.position + 1
             window = self._text[start : start + self._block_bytes]
             length = _cut(window)
+            if length is None:
+                if start + len(window) < len(self._text):
+                    raise _IrregularError
+                raise UnreadableError(
+                    "invalid_json", "The body is not valid JSON: it ends in the middle of `data`."
+                )
             self.position, ended = start + length, window[length] == ord("]")
             try:
-                data = json_text.parse(before + window[:length] + after, self._limits)[1]
+                piece = before + window[:length] + after
+                data = json_text.parse(piece, self._limits, offset=start - len(before))[1]
             except InvalidError as error:
                 error.rows = [rows + row for row in error.rows]
                 raise
-            except UnreadableError:
-                raise _IrregularError from None
             count = len(data if isinstance(data, list) else next(iter(data.values())))
             if window[length] == ord("}") or (not count and (rows or not ended)):
                 raise _IrregularError

@@ -20,13 +20,20 @@ KEY_END = re.compile(rb'"\s*:')
 NOT_FINITE = re.compile(r"NaN|-?Infinity|-?\d")
 
 
-def parse(text: bytes, limits: Limits, subject: str = "The body") -> tuple[bytes, Any]:
-    """Split a request into its other fields, still as JSON, and its parsed `data` (or None)."""
+def parse(
+    text: bytes, limits: Limits, subject: str = "The body", offset: int | None = None
+) -> tuple[bytes, Any]:
+    """Split a request into its other fields, still as JSON, and its parsed `data` (or None).
+
+    For a piece of a body, `offset` is where in the body the text would start.
+    """
     text = text.removeprefix(codecs.BOM_UTF8)
     try:
         request = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise _explain(error, text, limits, subject) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        place = place if offset is None else f"near byte {offset + error.pos:,}"
+        raise _explain(error, text, limits, subject, place) from None
     if type(request) is not dict:
         raise InvalidError("invalid_request", f"{subject} must be a JSON object of fields.")
     keys = int("data" in request)
@@ -107,21 +114,21 @@ def _check_keys(text: bytes, limits: Limits) -> None:
 
 
 def _explain(
-    error: orjson.JSONDecodeError, text: bytes, limits: Limits, subject: str
+    error: orjson.JSONDecodeError, text: bytes, limits: Limits, subject: str, place: str
 ) -> ServiceError:
     if "depth limit" in error.msg:
         return _too_deep(limits)
     if NOT_FINITE.match(error.doc, max(error.pos - 1, 0)) or NOT_FINITE.match(error.doc, error.pos):
         with suppress(ValueError):
             request = _parse_slowly(text, limits, parse_int=float)
-            return _not_finite(request.get("data") if type(request) is dict else None, error)
+            return _not_finite(request.get("data") if type(request) is dict else None, place)
     return UnreadableError(
         "invalid_json",
-        f"{subject} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno}).",
+        f"{subject} is not valid JSON: {error.msg} ({place}).",
     )
 
 
-def _not_finite(data: Any, error: orjson.JSONDecodeError) -> InvalidError:
+def _not_finite(data: Any, place: str) -> InvalidError:
     cause = "NaN, infinity or a number too large to hold"
     for name, cells in _columns(data):
         rows = [row for row, cell in enumerate(cells) if _is_not_finite(cell)]
@@ -130,9 +137,7 @@ def _not_finite(data: Any, error: orjson.JSONDecodeError) -> InvalidError:
             name = name.encode(errors="replace").decode()
             detail = f"Column '{shorten(name)}' holds {cause}. Send null for a missing cell."
             return InvalidError("not_finite", detail, columns=[name], rows=rows)
-    return InvalidError(
-        "not_finite", f"The JSON holds {cause} at line {error.lineno}, column {error.colno}."
-    )
+    return InvalidError("not_finite", f"The JSON holds {cause} ({place}).")
 
 
 def _columns(data: Any) -> Iterator[tuple[str, list[Any]]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import PurePosixPath
+from string import ascii_uppercase, digits
 from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -18,6 +19,7 @@ CHUNK = 4 << 20
 MAX_INDEX_BYTES = 32 << 20
 BUILT_IN_PERCENT_FORMATS = {"9", "10"}
 SHARED_TEXT = re.compile(rb' t="s"[^<>]*><(?:\w+:)?v>(\d{1,10})<')
+ROW_END = re.compile(rb"</(?:\w+:)?row>")
 BYTES_PER_CELL = 100
 
 
@@ -93,22 +95,30 @@ class Workbook:
         styles = "|".join(map(str, self._percent_styles())).encode()
         percent = re.compile(rb' r="([A-Z]+)\d+"(?: t="n")? s="(?:' + styles + rb')"(?: t="n")?>')
         percent_columns: set[bytes] = set()
-        rows = columns = 0
+        rows = columns = listed_rows = listed_cells = 0
         size = self._size
         for chunk in self._chunks(self._path(sheet), b"c>"):
-            # A cell that closes at once holds only a format, and takes no memory.
-            letters = set(re.findall(rb' r="([A-Z]+)\d+"[^<>/]*>', chunk))
-            numbers = set(re.findall(rb' r="[A-Z]+(\d+)"[^<>/]*>', chunk))
-            columns = max([columns, *map(_column_number, letters)])
-            rows = max([rows, *map(int, numbers)])
+            last_row, last_column = _extent(chunk)
+            listed_rows += len(ROW_END.findall(chunk))  # references are optional
+            listed_cells += chunk.count(b"v>") // 2
+            rows, columns = max(rows, last_row, listed_rows), max(columns, last_column)
             self._limits.check_shape(rows - 1, columns)
+            self._limits.check("cells", listed_cells - columns)
             texts = np.array(list(map(int, SHARED_TEXT.findall(chunk))), np.int64)
             size += int(self._text_lengths.take(texts, mode="clip").sum())
             self._limits.check("unpacked_bytes", size, "The file")
             if styles:
                 percent_columns.update(percent.findall(chunk))
-        budget.claim_bytes(size - self._size + rows * columns * BYTES_PER_CELL)
+        budget.claim_bytes(size - self._size + max(rows * columns, listed_cells) * BYTES_PER_CELL)
         return {_column_number(letters) - 1 for letters in percent_columns}
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """Find the last row and column in use. A cell that closes at once holds only a format."""
+    references = b" ".join(re.findall(rb' r="([A-Z]+\d+)"[^<>/]*>', xml))
+    numbers = set(references.translate(None, ascii_uppercase.encode()).split())
+    letters = set(references.translate(None, digits.encode()).split())
+    return max(map(int, numbers), default=0), max(map(_column_number, letters), default=0)
 
 
 def _column_number(letters: bytes) -> int:

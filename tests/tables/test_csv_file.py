@@ -63,6 +63,8 @@ def test_ordinary_variants_read_as_the_clean_file(read, cells, variant):
         ("rate\n8,9\n12,25\n7,5\n", {"rate": [8.9, 12.25, 7.5]}),
         ('x^2\n1\n""\n\n4\n', {"x^2": [1, None, 4]}),
         ('a,size\n1,5" disk\n2,"two\nlines"\n', {"a": [1, 2], "size": ['5" disk', "two\nlines"]}),
+        ('"net\nincome",y\n1,2\n', {"net income": [1], "y": [2]}),
+        ("x,y\n1,1\n" + "0,0\n" * 8 + "1,1\n", {name: [1, *[0] * 8, 1] for name in "xy"}),
         ("country,x\nNA,NA\nZA,1\n", {"country": ["NA", "ZA"], "x": [None, 1]}),
         ("home,x\nNA,NA\nrent,1\n", {"home": [None, "rent"], "x": [None, 1]}),
         ("id,2023,2024\na,1,2\nb,3,4\n", {"id": ["a", "b"], "2023": [1, 3], "2024": [2, 4]}),

@@ -70,8 +70,9 @@ def test_awkward_text_and_nested_cells_still_go_by_blocks(data):
         ('{"x": [' + "1," * 200 + '1], "x": [1]}', ("duplicate_key", ["x"], [])),
         ('{"x": [' + "1," * 200 + "]}", ("invalid_json", [], [])),
         ('{"x": [' + "1," * 200 + "1}}", ("invalid_json", [], [])),
+        ('{"x": [' + "1," * 200 + '"', ("invalid_json", [], [])),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_faults_in_a_late_block_keep_their_rows(data, expected):
     assert outcome(in_blocks, f'{{"data": {data}}}'.encode()) == expected
