@@ -1,11 +1,10 @@
 """Climb from one start to a stationary point, in as few exact passes as possible."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from app.firth.matrices import secant_update
+from app.firth.matrices import inverse_root, secant_update
 from app.firth.point import Point
 from app.firth.problem import Problem
 from app.firth.rows import Response, Rows
@@ -22,6 +21,8 @@ MAX_CHEAP_STEPS = 12
 # Below this n p², calling numpy costs more than the products do, so every pass may as well be exact.
 COSTLY_PASS = 400_000
 MAX_FIRST_MOVE = 4.0
+SECANT_MOVE = 0.3
+RARE_LEVEL_VARIANCE = 1.5
 
 
 def null_start(problem: Problem) -> Array:
@@ -79,54 +80,74 @@ def ascend(rows: Rows, start: Array, penalized: bool = True) -> tuple[Point, Arr
     Returns the last exact pass, the estimate (one negligible step on from it) and the number of
     passes; or None if it did not converge.
     """
-    blocks = rows.blocks(len(start))
-    point = Point(blocks, start, is_costly(rows), penalized)
+    point = Point(rows, start, is_costly(rows), penalized)
     if point.rough and not point.suits_single_precision():
-        point = Point(blocks, start, False, penalized)
-    inverse, last_decrement = point.inverse, math.inf
+        point = Point(rows, start, False, penalized)
+    has_levels = penalized and point.max_variance > RARE_LEVEL_VARIANCE
+    level_sizes = rows.times_trials(np.ones(len(rows))) @ (rows.x != 0).T if has_levels else None
+    inverse = scoring = _inverse_curvature(point, level_sizes)
+    last_decrement = math.inf
     for passes in range(1, MAX_PASSES):
-        step = inverse @ point.gradient
-        if not (slope := float(step @ point.gradient)) > 0:
-            inverse = point.inverse
-            step = inverse @ point.gradient
-        decrement = math.sqrt(np.add.reduce((point.root @ point.gradient) ** 2))
-        if not math.isfinite(decrement):
+        gradient = point.gradient
+        step = inverse.dot(gradient)
+        if not (slope := step.dot(gradient)) > 0:
+            inverse, step = scoring, scoring.dot(gradient)
+            slope = abs(step.dot(gradient))
+        decrement = point.decrement()
+        move = max(decrement, math.sqrt(slope)) * math.sqrt(point.max_variance)
+        if not math.isfinite(move):
             return None
-        move = max(decrement, math.sqrt(abs(slope))) * math.sqrt(point.max_variance)
         settled = decrement < 1e-5 and move < TOLERANCE
         if not point.rough and (settled or last_decrement <= decrement < STALLED_DECREMENT):
             return point, point.theta + step, passes
         # Go on in single precision only while the next pass is unlikely to be the last.
         rate = min(decrement / last_decrement, 1.0) if passes > 1 else point.max_variance / 10
-        rough = point.rough and move * rate > 3 * TOLERANCE and decrement > 1e-4
-        following = _search_line(blocks, point, step, move, rough, penalized)
+        rough = point.rough and move * rate > TOLERANCE and decrement > 1e-5
+        following = _search_line(rows, point, step, move, rough, penalized)
         if following is None:
             return None
-        # Far from the top the information itself changes too fast for a correction to carry over.
-        if move < 1.0:
-            corrected = following.inverse + (inverse - point.inverse)
-            fall = point.gradient - following.gradient
-            inverse = secant_update(corrected, following.theta - point.theta, fall)
-        else:
-            inverse = following.inverse
+        correction = inverse - scoring
+        inverse = scoring = _inverse_curvature(following, level_sizes)
+        # Far from the top the information itself changes too fast for a secant to mean anything.
+        if move < SECANT_MOVE:
+            fall = gradient - following.gradient
+            inverse = _rank_one_update(scoring + correction, following.theta - point.theta, fall)
         point, last_decrement = following, decrement
     return None
 
 
+def _inverse_curvature(point: Point, level_sizes: Array | None) -> Array:
+    """I⁻¹, but for rare levels: the penalty gives a level of m trials the curvature of m + 1."""
+    if level_sizes is None:
+        return point.inverse
+    information = point.information
+    extra = (information / (level_sizes * information.diagonal())) @ information
+    root = inverse_root(information + extra)
+    return root.T @ root
+
+
+def _rank_one_update(inverse: Array, step: Array, fall: Array) -> Array:
+    """The SR1 update of an inverse curvature, unless it is too large to trust."""
+    miss = step - inverse.dot(fall)
+    scale = miss.dot(fall)
+    if abs(scale) <= 1e-4 * abs(step.dot(fall)):
+        return inverse
+    return inverse + np.multiply.outer(miss, miss / scale)
+
+
 def _search_line(
-    blocks: Sequence[Rows], point: Point, step: Array, move: float, rough: bool, penalized: bool
+    rows: Rows, point: Point, step: Array, move: float, rough: bool, penalized: bool
 ) -> Point | None:
     """Shorten `step` until it gains. `move` bounds its effect on any row's log-odds."""
     if move > MAX_FIRST_MOVE:
-        moves = np.concatenate([step @ block.x for block in blocks])
-        length = math.sqrt(point.leverages() @ (moves * moves))
+        length = math.sqrt(point.leverages().dot(np.square(step @ rows.x)))
         step = step / max(1.0, length / (MAX_FIRST_MOVE + math.sqrt(len(step))))
     rough = rough and (move < 1.0 or point.suits_single_precision())
     for _ in range(MAX_HALVINGS):
-        trial = Point(blocks, point.theta + step, rough, penalized)
-        slope, slope_after = step @ point.gradient, step @ trial.gradient
+        trial = Point(rows, point.theta + step, rough, penalized)
+        slope, slope_after = step.dot(point.gradient), step.dot(trial.gradient)
         # Over a short step the slopes tell the gain, where heights would differ only by rounding.
-        if move < 1.0 or slope < 1e-6:
+        if move < 2.0 or slope < 1e-6:
             if slope_after > -slope or slope < STALLED_DECREMENT**2:
                 return trial
         elif trial.height > point.height and math.isfinite(slope_after):

@@ -18,8 +18,10 @@ GAP_PROBES = 16
 
 def project(points: Array, inverses: Array, held: Array, values: Array | float) -> Array:
     """The nearest points, by the given inverse curvatures, at which `held @ point` is `values`."""
-    shortfalls = values - np.matvec(held, points)
-    return points + np.matvec(regression_on(inverses, held), shortfalls)
+    # A curvature near singularity can lose every digit of the constraint; the second round cannot.
+    for metric in (inverses, np.eye(points.shape[-1])):
+        points = points + np.matvec(regression_on(metric, held), values - np.matvec(held, points))
+    return points
 
 
 def best_branches(
@@ -30,16 +32,17 @@ def best_branches(
     The starts are the point itself, the nearest match to each landmark, and its neighbours, up to
     `allowance` in all.
     """
-    blocks = rows.blocks(stack.size)
     starts, owners = [], []
     for owner, (theta, constraint) in enumerate(zip(points, held, strict=True)):
         value = constraint @ theta
         own = [theta, *(project(m.theta, m.inverse, constraint, value) for m in landmarks)]
-        if len(own) < allowance and np.isfinite((point := Point(blocks, theta)).max_variance):
+        if len(own) < allowance and np.isfinite((point := Point(rows, theta)).max_variance):
             own += neighbours(rows, point, 4, constraint)
         starts += own[:allowance]
         owners += [owner] * len(own[:allowance])
-    summits = climb(stack, np.array(starts), held[owners], 60 if stack.has_hessian else 300)
+    values = np.matvec(held, points)[owners]
+    feasible = project(np.array(starts), np.eye(stack.size), held[owners], values)
+    summits = climb(stack, feasible, held[owners], 60 if stack.has_hessian else 300)
     ranked = np.lexsort((-np.where(summits.converged, summits.heights, -np.inf), owners))
     best = ranked[np.searchsorted(owners, np.arange(len(points)))]
     return Summits(*(field[best] for field in summits))

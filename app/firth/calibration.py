@@ -37,9 +37,10 @@ def match_rate(fit: Fit, rate: float) -> Calibrated:
     def excess(shift: float) -> float:
         return float(shares @ expit(side * (log_odds + shift))) - wanted
 
+    shift = brentq(excess, *bracket, xtol=1e-14, maxiter=1000)
     estimates = fit.estimates.copy()
-    estimates[0] += brentq(excess, *bracket, xtol=1e-14, maxiter=1000)
-    return _calibrated(fit, estimates, fit.covariance_root)
+    estimates[0] += shift
+    return _calibrated(estimates, fit.covariance_root, fit.log_odds + shift)
 
 
 def flic(fit: Fit) -> Calibrated:
@@ -47,12 +48,14 @@ def flic(fit: Fit) -> Calibrated:
     sample = fit.sample
     matched = match_rate(fit, _observed_rate(fit))
     # The log-odds at the weighted mean of x has variance 1 / Σw, and is independent of the slopes.
-    weights = sample.trials * matched.probabilities * (1 - matched.probabilities)
+    weights = sample.trials * matched.probabilities * expit(-matched.log_odds)
+    if not weights.any():
+        raise NotConvergedError
     from_slopes = np.eye(len(sample.x))[:, 1:]
     from_slopes[0] = -(sample.x[1:] @ weights) / weights.sum()
     level = np.eye(len(sample.x), 1) / np.sqrt(weights.sum())
     spread = np.hstack([from_slopes @ fit.covariance_root[1:], level])
-    return _calibrated(fit, matched.estimates, spread)
+    return _calibrated(matched.estimates, spread, matched.log_odds)
 
 
 @np.errstate(all="ignore")
@@ -78,7 +81,7 @@ def flac(fit: Fit) -> Calibrated:
         raise NotConvergedError
     point, theta, _ = end
     spread = problem.to_caller @ point.root.T[:size]
-    return _calibrated(fit, problem.to_caller @ theta[:size], spread)
+    return _calibrated(problem.to_caller @ theta[:size], spread, problem.log_odds(theta[:size]))
 
 
 def _observed_rate(fit: Fit) -> float:
@@ -90,8 +93,7 @@ def _observed_rate(fit: Fit) -> float:
     return float(sample.events.sum() / sample.trials.sum())
 
 
-def _calibrated(fit: Fit, estimates: Array, spread: Array) -> Calibrated:
+def _calibrated(estimates: Array, spread: Array, log_odds: Array) -> Calibrated:
     """`spread` is any S, square or wide, with SS' the covariance."""
-    root = spread if spread.shape == fit.covariance.shape else np.linalg.qr(spread.T, "r").T
-    log_odds = fit.sample.log_odds(estimates)
+    root = spread if spread.shape[1] == len(spread) else np.linalg.qr(spread.T, "r").T
     return Calibrated(estimates, root @ root.T, root, log_odds, expit(log_odds))

@@ -73,8 +73,8 @@ def secant_update(inverses: Array, steps: Array, falls: Array) -> Array:
     """The BFGS update of V, given that the gradient fell by `falls` over `steps`."""
     moves = np.matvec(inverses, falls)
     curvature = np.vecdot(steps, falls)[..., None]
-    # A step along which the objective was not concave teaches nothing.
-    scale = (curvature > 0) / (curvature + (curvature == 0))
+    # A step teaches nothing if the objective was not concave along it, or if it was all rounding.
+    scale = (curvature > 1e-20) / np.maximum(curvature, 1e-20)
     half = scale * ((0.5 + 0.5 * scale * np.vecdot(moves, falls)[..., None]) * steps - moves)
     change = half[..., :, None] * steps[..., None, :]
     updated: Array = inverses + change + change.mT

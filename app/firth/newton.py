@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.firth.ascent import MAX_FIRST_MOVE
-from app.firth.matrices import restrict
+from app.firth.matrices import regression_on, restrict
 from app.firth.sample import Array, Mask
 from app.firth.stack import Stack, Survey
 
@@ -63,6 +63,10 @@ def climb(
             newton, decrements, lengths = _newton_steps(
                 survey, None if held is None else held[moved]
             )
+            if held is not None:
+                # Whitening by a nearly singular information can let a step leave the constraint.
+                leaks = np.matvec(held[moved], newton)
+                newton -= np.matvec(regression_on(np.eye(size), held[moved]), leaks)
             done = decrements < tolerance
             scales = np.where(done, 1.0, np.minimum(1.0, radii[moved] / lengths))
             moves[moved] = newton * scales[:, None]

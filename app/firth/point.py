@@ -1,5 +1,6 @@
 """The objective at one point: one exact pass over the rows, in two sweeps."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,8 +19,9 @@ class Point:
     """
 
     def __init__(
-        self, blocks: Sequence[Rows], theta: Array, rough: bool = False, penalized: bool = True
+        self, rows: Rows, theta: Array, rough: bool = False, penalized: bool = True
     ) -> None:
+        blocks = rows.blocks(len(theta))
         self.theta = theta
         self.rough = rough
         self._penalized = penalized
@@ -58,6 +60,11 @@ class Point:
     def height(self) -> float:
         """The objective, in working units. NaN where the information is singular."""
         return self.log_likelihood + self._penalized * float(half_log_determinant(self.root))
+
+    def decrement(self) -> float:
+        """The size of the gradient in standard errors: the square root of g'I⁻¹g."""
+        whitened = self.root.dot(self.gradient)
+        return math.sqrt(whitened.dot(whitened))
 
     def suits_single_precision(self) -> bool:
         """Whether I is conditioned well enough, and of a size, to be summed in seven digits."""

@@ -31,12 +31,22 @@ class Problem:
     signs: Array
     """-1 for each used row that is folded, otherwise 1."""
     rows: Rows
+    idle: Array
+    """The design of the rows without trials, in working coordinates."""
     to_caller: Array
     """The matrix that takes a working point to coefficients in the caller's units."""
     penalty_shift: float
     """The penalty in the caller's units, less the penalty in the working ones."""
     spread: Array
     """Roughly the inverse of X'X / n: enough to choose a first step."""
+
+    def log_odds(self, theta: Array) -> Array:
+        """For every row of the sample. The caller's units would lose digits to a large mean."""
+        log_odds = (theta @ self.rows.x) * self.signs
+        if self.idle.size:
+            used, log_odds = log_odds, np.empty(len(self.sample.trials))
+            log_odds[self.used], log_odds[self.sample.trials == 0] = used, theta @ self.idle
+        return log_odds if self.sample.offset is None else log_odds + self.sample.offset
 
 
 def prepare(sample: Sample) -> Problem:
@@ -56,6 +66,9 @@ def prepare(sample: Sample) -> Problem:
         minority if np.count_nonzero(minority) else None,
         None if sample.offset is None else sample.offset[used] * signs,
     )
+    idle = (
+        x[:, :0] if isinstance(used, slice) else sample.x[:, sample.trials == 0] - centre[:, None]
+    )
     to_caller = np.eye(size)
     to_caller[0] -= centre
     # Adding rows cannot lower the rank, so a few of them usually settle it.
@@ -64,8 +77,8 @@ def prepare(sample: Sample) -> Problem:
     if spread is None:
         spread = _spread_if_well_conditioned(rows.x, centre)
     if spread is not None:
-        return Problem(sample, used, signs, rows, to_caller, 0.0, spread)
-    problem = Problem(sample, used, signs, rows, to_caller, 0.0, count * np.eye(size))
+        return Problem(sample, used, signs, rows, idle, to_caller, 0.0, spread)
+    problem = Problem(sample, used, signs, rows, idle, to_caller, 0.0, count * np.eye(size))
     return whiten(problem, _checked_inverse_root(problem, centre))
 
 
@@ -84,6 +97,7 @@ def whiten(problem: Problem, root: Array) -> Problem:
     return replace(
         problem,
         rows=replace(problem.rows, x=root @ problem.rows.x),
+        idle=root @ problem.idle,
         to_caller=problem.to_caller @ root.T,
         penalty_shift=problem.penalty_shift - float(np.log(np.abs(root.diagonal())).sum()),
     )

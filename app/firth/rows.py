@@ -23,6 +23,10 @@ MAX_LOG_ODDS = {4: 80.0, 8: 700.0}
 BLOCK_CELLS = 100_000
 MIN_BLOCK_ROWS = 512
 
+# glibc hands freed memory back to the system, to be faulted in again for the next block, until it
+# has once seen a larger array freed (mallopt(3), "dynamic mmap threshold"). This is that array.
+np.empty(16 * 2**20, dtype=np.uint8)
+
 
 @dataclass(frozen=True, slots=True)
 class Rows:

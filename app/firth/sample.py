@@ -23,7 +23,3 @@ class Sample:
     """Trials in each row, times the row's weight. A row with none does not affect the fit."""
     offset: Array | None
     has_intercept: bool
-
-    def log_odds(self, estimates: Array) -> Array:
-        linear: Array = estimates @ self.x
-        return linear if self.offset is None else linear + self.offset

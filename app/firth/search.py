@@ -1,10 +1,8 @@
 """Look for the other maxima of an objective that is not concave.
 
-log det is concave in I, so with q = x'I⁻¹x taken at any point, the objective is at most
-l(θ) + ½ Σ q w(θ) + a constant, with equality there. If no q exceeds 2 that bound is concave, so a
-stationary point is the highest maximum. Other maxima come from rows of large q. Such a row can be
+They come from rows whose log-odds are poorly known, with a large q = x'I⁻¹x. Such a row can be
 *captured*, held near π = ½ for the information that it gives, or *released* to where the other
-rows would put it; the search tries both.
+rows would put it. The search tries both.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,14 +17,13 @@ from app.firth.point import Point
 from app.firth.rows import Rows
 from app.firth.sample import Array
 from app.firth.stack import Stack
+from app.firth.tameness import PROVEN_VARIANCE
 
-PROVEN_VARIANCE = 2.0
-# benchmarks/maxima.py measures the smallest q seen at any maximum that is not the highest.
-SUSPECT_VARIANCE = 4.0
 # Multiplications that one search may spend, and the starts that it gets whatever they cost.
 SEARCH_BUDGET = 2e9
 MIN_STARTS, MAX_STARTS = 6, 600
 PASSES_PER_START = 15
+SCATTERED = 32
 SCREENING_STEPS = 40
 # Two summits this close, in standard errors, are one.
 SAME_SUMMIT = 0.02
@@ -39,21 +36,11 @@ class Maximum(NamedTuple):
     height: float
 
 
-def is_surely_highest(rows: Rows, point: Point) -> bool:
-    """Whether a stationary point needs no search."""
-    if point.max_variance <= PROVEN_VARIANCE:
-        return True
-    if point.max_variance > SUSPECT_VARIANCE:
-        return False
-    # In between, it is enough to rule out a saddle: minus the Hessian is at least I - ½ X'HX.
-    bound = point.information - gram(rows.x, point.leverages()) / 2
-    return bool(np.isfinite(inverse_root(bound)[0, 0]))
-
-
-def affordable_starts(rows: Rows, stack: Stack) -> int:
+def affordable_starts(rows: Rows, stack: Stack, rough_terrain: bool) -> int:
+    """How many starts to try. Once a second maximum has turned up, there may be many more."""
     size = stack.size
     cost = (len(rows) + size) * size**2 * (size if stack.has_hessian else 4) * PASSES_PER_START
-    return int(np.clip(SEARCH_BUDGET / cost, MIN_STARTS, MAX_STARTS))
+    return int(np.clip(SEARCH_BUDGET * (10 if rough_terrain else 1) / cost, MIN_STARTS, MAX_STARTS))
 
 
 def search(
@@ -62,18 +49,21 @@ def search(
     """All maxima found, highest first: the `known`, and those reached from `starts`, from the
     neighbours of those in `explore`, and in turn from the neighbours of each new one."""
     stack = Stack(rows, 32)
-    allowance = affordable_starts(rows, stack)
+    spent = 0
     maxima, unexplored, waiting = list(known), list(explore), list(starts)
     random = np.random.default_rng(0)
-    while allowance > 0 and (waiting or unexplored):
+    while waiting or unexplored:
+        allowance = affordable_starts(rows, stack, len(maxima) > 1) - spent
+        if allowance <= 0:
+            break
         if unexplored:
             unexplored.sort(key=lambda maximum: maximum.height)
-            point = Point(rows.blocks(stack.size), unexplored.pop().theta)
+            point = Point(rows, unexplored.pop().theta)
             waiting.extend(neighbours(rows, point, 4 if len(maxima) < 2 else 8))
-            if len(maxima) > 1:
-                waiting.extend(scatter(point, random, 16))
+            if len(maxima) > 1 or stack.has_hessian:
+                waiting.extend(scatter(rows, point, random))
         batch, waiting = waiting[:allowance], []
-        allowance -= len(batch)
+        spent += len(batch)
         for maximum, root in _summits_from(rows, stack, batch):
             gaps = [np.linalg.solve(root.T, other.theta - maximum.theta) for other in maxima]
             if all(gap @ gap > SAME_SUMMIT**2 for gap in gaps):
@@ -106,6 +96,8 @@ def neighbours(rows: Rows, point: Point, count: int, held: Array | None = None) 
             starts.append(moved(row, min(log_odds[row], 0) - far))
             if rank < 2:
                 starts.append(moved(row, max(log_odds[row], 0) + far))
+            if rank < 3 and leverages[row] > 0.5:
+                starts += [moved(row, -4 * far), moved(row, 4 * far)]
         if rank < len(captured):
             starts.append(moved(captured[rank], 0.0))
         if rank == 0:
@@ -113,11 +105,13 @@ def neighbours(rows: Rows, point: Point, count: int, held: Array | None = None) 
     return starts
 
 
-def scatter(point: Point, random: np.random.Generator, count: int) -> Array:
-    """Random starts at several distances and steepnesses."""
-    noise = random.standard_normal((count, len(point.theta))) @ point.root
-    starts: Array = point.theta + noise * random.uniform(0.5, 3.0, (count, 1))
-    return starts * 2.0 ** random.uniform(-1.0, 2.0, (count, 1))
+def scatter(rows: Rows, point: Point, random: np.random.Generator) -> Array:
+    """Random starts at several distances and steepnesses, spread as if no row were captured."""
+    freedom = np.maximum(1 - point.leverages(), 1e-4) ** 2
+    root = inverse_root(gram(rows.x, point.weights() * freedom))
+    noise = random.standard_normal((SCATTERED, len(root))) @ root
+    starts: Array = point.theta + noise * 2.0 ** random.uniform(-2.0, 1.5, (SCATTERED, 1))
+    return starts * 2.0 ** random.uniform(-1.0, 3.0, (SCATTERED, 1))
 
 
 def _smallest(keys: Array, count: int) -> list[int]:
@@ -134,9 +128,8 @@ def _summits_from(rows: Rows, stack: Stack, starts: list[Array]) -> list[tuple[M
     summits = climb(stack, np.array(starts), steps=SCREENING_STEPS)
     leader = np.argmax(summits.heights)
     if not summits.converged[leader]:
-        summits = climb(
-            stack, summits.points[summits.converged | (summits.heights == summits.heights[leader])]
-        )
+        summits.converged[leader] = True
+        summits = climb(stack, summits.points[summits.converged])
     return [
         (Maximum(summits.points[index], float(summits.heights[index])), summits.roots[index])
         for index in np.flatnonzero(summits.converged)

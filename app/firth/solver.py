@@ -13,8 +13,9 @@ from app.firth.matrices import inflation
 from app.firth.point import Point
 from app.firth.problem import Problem, prepare, whiten
 from app.firth.sample import Array, Sample
-from app.firth.search import Maximum, is_surely_highest, search
+from app.firth.search import Maximum, search
 from app.firth.stack import Stack
+from app.firth.tameness import is_tame
 
 MAX_INFLATION = 1e6
 
@@ -63,10 +64,7 @@ def fit(sample: Sample) -> Fit:
     if end is None:
         return fit_at_highest(problem, search(rows, [], [null_start(problem)]), 0)
     point, theta, passes = end
-    if (
-        is_surely_highest(rows, point)
-        and inflation(point.information, point.inverse) < MAX_INFLATION
-    ):
+    if is_tame(rows, point) and inflation(point.information, point.inverse) < MAX_INFLATION:
         return _describe(problem, point, theta, passes, ())
     # `ascend` can stop on a saddle, so where Newton's method is affordable it has the last word.
     reached = [Maximum(theta, point.height)]
@@ -79,7 +77,7 @@ def fit_at_highest(problem: Problem, maxima: Sequence[Maximum], passes: int) -> 
     """Polish the first of `maxima`, in better coordinates if its information needs them."""
     if not maxima:
         raise NotConvergedError
-    point = Point(problem.rows.blocks(len(problem.rows.x)), maxima[0].theta)
+    point = Point(problem.rows, maxima[0].theta)
     if inflation(point.information, point.inverse) >= MAX_INFLATION:
         problem, shift = whiten(problem, point.root), problem.penalty_shift
         shift -= problem.penalty_shift
@@ -101,7 +99,7 @@ def _describe(
     std_errors = np.sqrt(covariance.diagonal())
     if not 0 < np.minimum.reduce(std_errors) <= np.maximum.reduce(std_errors) < math.inf:
         raise NotConvergedError
-    log_odds = sample.log_odds(estimates)
+    log_odds = problem.log_odds(theta)
     leverages = np.zeros(len(log_odds))
     leverages[problem.used] = point.leverages()
     return Fit(
@@ -116,7 +114,7 @@ def _describe(
         log_likelihood=point.log_likelihood,
         penalized_log_likelihood=point.height + problem.penalty_shift,
         iterations=passes,
-        score_norm=math.sqrt(np.add.reduce((point.root @ point.gradient) ** 2)),
+        score_norm=point.decrement(),
         problem=problem,
         point=point,
         others=others,
