@@ -125,7 +125,7 @@ def overload(service: Service, model: dict, smoke: bool) -> bool:
             for number in range(int(10 * capacity * seconds)):
                 time.sleep(max(0, started + number / (10 * capacity) - time.monotonic()))
                 calls.append(threads.submit(call))
-            rate = len(calls) / (time.monotonic() - started)
+        rate = len(calls) / (time.monotonic() - started)
         replies = Counter(each.result() for each in calls)
         print(f"  offered {rate:.0f} a second: {dict(replies)}", end="")
         return replies

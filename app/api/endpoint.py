@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from app.api import segments, transfer
 from app.api.gateway import Exchange
 from app.api.operations import NAMED_SCORE, SEGMENTS, Operation, perform
-from app.errors import TooLargeError
+from app.errors import TooLargeError, UnsupportedMediaError
 from app.service.budget import Cost
 from app.service.named_models import NamedModels
 from app.service.runner.jobs import SMALL_BYTES, Content, Job, Reply, size_of
@@ -46,6 +46,11 @@ class Endpoint:
             use_case = partial(use_case, model)
         job = partial(perform, operation, use_case, self._limits, exchange.content_type)
 
+        if exchange.is_compressed:
+            raise UnsupportedMediaError(
+                "unsupported_media_type",
+                "Send the body without a Content-Encoding. To send fewer bytes, upload Parquet.",
+            )
         size, start = exchange.content_length, b""
         self._check_size(size)
         if size <= SMALL_BYTES:

@@ -26,6 +26,7 @@ from app.service.timing import PHASES, Phase
 
 CLIENT_GONE = 499  # as nginx logs it; never sent
 _is_request_id = re.compile(rb"[\w.:-]{1,64}").fullmatch
+_COMPRESSIONS = frozenset({b"gzip", b"deflate", b"br", b"zstd"})
 _DRAIN_SECONDS = 10
 _SERVER_TIMING = ", ".join(f"{name};dur=%.3f" for name in PHASES).encode()
 
@@ -37,6 +38,7 @@ class Exchange:
         self.content_type = headers.get(b"content-type", b"").decode("latin-1")
         self.content_length = int(headers.get(b"content-length", 0))  # 0 for a chunked body
         self.id = id
+        self.is_compressed = headers.get(b"content-encoding", b"").lower() in _COMPRESSIONS
         self.received = 0
         self.more_body = True
         self.route = "other"

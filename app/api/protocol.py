@@ -1,4 +1,4 @@
-"""uvicorn's fast HTTP parser, with two of its habits changed."""
+"""uvicorn's fast HTTP parser, with three of its habits changed."""
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -6,13 +6,17 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from app.api.problems import ProblemResponse
 from app.errors import UnreadableError
 
+MAX_HEAD_BYTES = 512 * 1024
+
 
 class Protocol(HttpToolsProtocol):
-    """Declines offers to upgrade the connection, and answers broken HTTP with a problem.
+    """Declines offers to upgrade the connection, bounds the head, and refuses with a problem.
 
     Java's standard client offers HTTP/2 on every request. The parser takes what follows such a
     head for the new protocol and drops the body, so the head is parsed again without the offer.
     """
+
+    _head_bytes = 0
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -22,6 +26,11 @@ class Protocol(HttpToolsProtocol):
             self._decline(rest=data[offer.args[0] :])
         except httptools.HttpParserError:
             self._refuse()
+        else:
+            is_in_head = self.scope is not None and "method" not in self.scope
+            self._head_bytes = self._head_bytes + len(data) if is_in_head else 0
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self._refuse(f"The headers are over the limit of {MAX_HEAD_BYTES:,} bytes.")
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
@@ -41,8 +50,8 @@ class Protocol(HttpToolsProtocol):
         self.parser = httptools.HttpRequestParser(self)
         self.data_received(_head(first, headers) + rest)
 
-    def _refuse(self) -> None:
-        problem = ProblemResponse(UnreadableError("invalid_http", "The request is not HTTP/1.1."))
+    def _refuse(self, detail: str = "The request is not valid HTTP/1.1.") -> None:
+        problem = ProblemResponse(UnreadableError("invalid_http", detail))
         headers = [*problem.raw_headers, (b"connection", b"close")]
         self.transport.write(_head(b"HTTP/1.1 400 Bad Request", headers) + problem.body)
         self.transport.close()

@@ -1,12 +1,15 @@
+import gzip
 import http.client
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import orjson
 import pytest
 
 from app.api.openapi import document
+from app.api.protocol import MAX_HEAD_BYTES
 from app.service.runner.jobs import SMALL_BYTES
 from benchmarks.harness import JSON, ROOT
 from tests.server.calls import (
@@ -60,6 +63,18 @@ def test_broken_http_is_a_problem(server):
         reply = http.client.HTTPResponse(connection)
         reply.begin()
         assert (reply.status, json.load(reply)["code"]) == (400, "invalid_http")
+
+
+def test_endless_headers_are_refused(server):
+    with socket.create_connection(("127.0.0.1", server.client.base_url.port), 30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_a_compressed_body_is_refused_for_that_reason(client):
+    body, headers = gzip.compress(orjson.dumps(FIVE_LOANS)), {"content-encoding": "gzip", **JSON}
+    response = client.post("/v1/fit", content=body, headers=headers)
+    assert "Content-Encoding" in assert_problem(response, 415, "unsupported_media_type")["detail"]
 
 
 def test_a_wrong_method_is_a_problem_that_names_the_right_one(client):

@@ -9,6 +9,7 @@ A job that outgrows its place is stopped and started again in the next.
 """
 
 import asyncio
+import gc
 import math
 from collections.abc import Callable
 from ctypes import c_int
@@ -54,6 +55,7 @@ class Runner:
         self.spool = Spool()
         warm_here = asyncio.to_thread(self.crew.warm_up)
         await asyncio.gather(warm_here, *(each.start() for each in self._lanes()))
+        gc.freeze()  # A full collection over the libraries' objects would hold up a score.
 
     async def stop(self) -> None:
         await asyncio.gather(*(asyncio.to_thread(each.close) for each in self._lanes()))

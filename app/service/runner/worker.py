@@ -1,5 +1,6 @@
 """What runs inside a worker process."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -38,6 +39,7 @@ def start(crew: Crew, niceness: int) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_watch).start()
     crew.warm_up()
+    gc.freeze()  # Spares each collection the libraries' objects, and keeps their pages shared.
     # Native libraries print the values that they choke on, and borrowers' rows must reach no log.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
