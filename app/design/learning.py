@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.design.feature import Cells, Codes, Feature, Floats
-from app.design.levels import MISSING_LEVEL, bin_names, level_key, level_name
+from app.design.levels import MISSING_LEVEL, appearance, bin_names, level_key, level_name
 from app.design.roles import repeated
 from app.design.source import Labels, Source
 from app.design.wording import listing, names, notice, quoted
@@ -55,7 +55,9 @@ def learn_feature(
 
     if isinstance(cells, Labels):
         regular = [level_name(level) for level in encoding.levels or ()]
-        regular = regular or name_levels(source.name, cells, exposure, warnings)
+        if not regular:
+            regular = name_levels(source.name, cells, exposure, warnings)
+            _refuse_lookalikes(source.name, regular)
         return _learn_levels(description, source, regular, exposure, warnings)
 
     feature = Feature(description)
@@ -84,6 +86,20 @@ def name_levels(name: str, labels: Labels, exposure: Exposure, warnings: list[No
         )
         warnings.append(notice("levels_merged", message, columns=[name]))
     return [level_name(level[0]) for level in ranked]
+
+
+def _refuse_lookalikes(name: str, levels: Sequence[str]) -> None:
+    """Such levels are most likely one, typed in two ways, but merging them would be a guess."""
+    first_seen: dict[str, str] = {}
+    for level in levels:
+        if (other := first_seen.setdefault(appearance(level_key(level)), level)) != level:
+            raise InvalidError(
+                "ambiguous_levels",
+                f"In {quoted(name)}, {names([other, level])} differ only in spacing, letter width "
+                "or a full stop. Spell them alike or, if they are different levels, list every "
+                "level in the feature's encoding.levels.",
+                columns=[name],
+            )
 
 
 def _code(feature: Feature, cells: Floats | Labels) -> Codes:

@@ -34,6 +34,11 @@ def level_key(spelling: str) -> str:
     return text.lower() if text.isascii() else normalize("NFC", fold_case(text))
 
 
+def appearance(key: str) -> str:
+    """What two levels share if they differ only in spacing, letter width or a final full stop."""
+    return " ".join(normalize("NFKC", key).split()).rstrip(".")
+
+
 def level_name(spelling: str) -> str:
     """The name of a level, which for true and false must not depend on the kind of file."""
     key = level_key(spelling)

@@ -78,6 +78,14 @@ def test_spellings_merge_under_the_commonest_and_are_reported(usual, other):
     assert other in warnings(result)["levels_merged"]["message"]
 
 
+@pytest.mark.parametrize("other", ["new car.", "new\u00a0car", "New  car", "\uff4eew car"])
+def test_levels_that_only_look_alike_are_refused_until_they_are_declared(other):
+    data = {**DATA, "use": np.where(TERM == 36, "new car", other)}
+    assert refusal(fit, data, ["use"]).code == "ambiguous_levels"
+    result = fit(data, ["use"], encoding={"use": {"levels": ["new car", other]}})
+    assert_same_as_by_hand(result, {f"use[{other}]": TERM == 60})
+
+
 def test_bins_are_closed_on_the_left_and_special_values_stay_out_of_them():
     data = with_cells(DATA, "age", -999, HOLES)
     age = np.array(data["age"])
