@@ -4,11 +4,13 @@
     python -m benchmarks.endpoints memory   # 1,000,000 x 50 from Parquet against its design matrix
     python -m benchmarks.endpoints kinds    # rare events, many levels, grouped counts and so on
 
-`--rows`, `--endpoints` and `--formats` make a run shorter. The output is Markdown.
+`--rows`, `--endpoints`, `--formats` and `--kinds` make a run shorter. The output is Markdown,
+and progress goes to standard error.
 """
 
 import argparse
 import io
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -137,6 +139,7 @@ def measure_table(
             fresh = frame.height >= FRESH_SERVICE_ROWS
             with start_service() if fresh else nullcontext(service) as target:
                 measures[endpoint, form] = call.measure(target)
+            print(frame.shape, endpoint, form, measures[endpoint, form], file=sys.stderr)
     return measures
 
 
@@ -183,8 +186,8 @@ def memory(service: Service, options: argparse.Namespace) -> None:
 def kinds(service: Service, options: argparse.Namespace) -> None:
     (count,) = options.rows or [20_000]
     rows: list[list[object]] = []
-    for name, draw in KINDS.items():
-        run = measure_table(service, draw(count, options.coefficients, 0), options)
+    for name in options.kinds:
+        run = measure_table(service, KINDS[name](count, options.coefficients, 0), options)
         rows += [
             [name, endpoint, *(run[endpoint, form] for form in options.formats)]
             for endpoint in options.endpoints
@@ -203,6 +206,7 @@ def main() -> None:
     parser.add_argument("--inference", choices=["wald", "profile"], default="wald")
     parser.add_argument("--endpoints", choices=ENDPOINTS, nargs="+", default=ENDPOINTS)
     parser.add_argument("--formats", choices=FORMATS, nargs="+", default=list(FORMATS))
+    parser.add_argument("--kinds", choices=KINDS, nargs="+", default=list(KINDS))
     options = parser.parse_args()
     with start_service() as service:
         benchmarks[options.benchmark](service, options)

@@ -74,7 +74,7 @@ class Grid:
                 values = numerals.read_plain(column, spelling.mark or "point").to_numpy()
                 if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
                     return False
-                proofs += np.count_nonzero(np.nan_to_num(values)) > TERMS_TO_PROVE_A_SUM
+                proofs += int(np.count_nonzero(np.nan_to_num(values)) > TERMS_TO_PROVE_A_SUM)
         return proofs >= 2
 
 
