@@ -19,7 +19,7 @@ from app.service.runner.runner import UNKNOWN_COST, Runner
 from app.settings import Settings
 
 # Until a job has read its table and made a claim, the size of its body is all there is to go on.
-_MEMORY_PER_BODY_BYTE = 4
+_MEMORY_PER_BODY_BYTE = 3
 _JSON, _HTML = b"application/json", b"text/html; charset=utf-8"
 
 

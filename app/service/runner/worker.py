@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import c_int
+from ctypes import CDLL, c_int
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +27,11 @@ class Crew(NamedTuple):
     warm_up: Callable[[], None]
 
 
+_TICK_SECONDS = 0.1
+_TICKS_BEFORE_TRIM = 30
+
 _crew: Crew
+_has_worked = threading.Event()
 
 
 def start(crew: Crew, niceness: int) -> None:
@@ -48,6 +52,7 @@ def start(crew: Crew, niceness: int) -> None:
 
 def execute(job: Job, body: Content, allowance: budget.Cost, reply_file: Path) -> Reply:
     budget.allowance.set(allowance)
+    _has_worked.set()
     _share_cores()
     try:
         reply = job(body)
@@ -68,12 +73,18 @@ def _share_cores() -> None:
 
 
 def _watch() -> None:
-    """Follow the load, and never outlive the service."""
+    """Follow the load, give back memory when it is quiet, and never outlive the service."""
     service = multiprocessing.parent_process()
     assert service is not None
+    quiet_ticks = 0
     while service.is_alive():
         _share_cores()
-        service.join(0.1)
+        quiet_ticks = 0 if _crew.running.value or _has_worked.is_set() else quiet_ticks + 1
+        _has_worked.clear()
+        if quiet_ticks == _TICKS_BEFORE_TRIM:
+            with suppress(AttributeError):  # Only glibc has it, or needs it.
+                CDLL(None).malloc_trim(0)
+        service.join(_TICK_SECONDS)
     time.sleep(0.2)  # A dying process lets go of its files one by one, the lock among them.
     spool.sweep()
     os._exit(1)
