@@ -27,7 +27,9 @@ from benchmarks.harness import Service, peak_memory, start_service
 from benchmarks.synthetic import KINDS, Synthetic, ordinary
 
 MB = 1e6
-SEGMENTS = 10
+MAX_SEGMENTS = 10
+# Much smaller segments are separated, and would time the search for maxima instead.
+SEGMENT_ROWS_PER_COLUMN = 20
 REPEAT_SECONDS = 4
 # A used worker keeps freed memory, which would hide the growth of the next large call.
 FRESH_SERVICE_ROWS = 50_000
@@ -118,7 +120,8 @@ def measure_table(
 ) -> dict[tuple[str, str], Measure]:
     """Measure each endpoint in each format."""
     frame = pl.DataFrame(table.columns)
-    frame = frame.with_columns(segment=np.arange(frame.height) % SEGMENTS)
+    segments = np.clip(frame.height // (SEGMENT_ROWS_PER_COLUMN * frame.width), 2, MAX_SEGMENTS)
+    frame = frame.with_columns(segment=np.arange(frame.height) % segments)
     fit = table.fields | {"inference": options.inference}
 
     @cache
