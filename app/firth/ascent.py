@@ -18,7 +18,7 @@ STALLED_DECREMENT = 1e-6
 MAX_PASSES = 200
 MAX_HALVINGS = 30
 MAX_CHEAP_STEPS = 12
-# Below this n p², calling numpy costs more than the products do, so every pass may as well be exact.
+# Below this n p², calling numpy costs more than the products do, so every pass is exact.
 COSTLY_PASS = 400_000
 MAX_FIRST_MOVE = 4.0
 SECANT_MOVE = 0.3
@@ -132,7 +132,8 @@ def _rank_one_update(inverse: Array, step: Array, fall: Array) -> Array:
     scale = miss.dot(fall)
     if abs(scale) <= 1e-4 * abs(step.dot(fall)):
         return inverse
-    return inverse + np.multiply.outer(miss, miss / scale)
+    updated: Array = inverse + np.multiply.outer(miss, miss / scale)
+    return updated
 
 
 def _search_line(

@@ -7,7 +7,7 @@ from app.firth.newton import Summits, climb
 from app.firth.point import Point
 from app.firth.rows import Rows
 from app.firth.sample import Array, Mask
-from app.firth.search import neighbours
+from app.firth.search import neighbours, scatter
 from app.firth.stack import Stack
 
 MAX_WALK_STEPS = 100
@@ -29,23 +29,25 @@ def best_branches(
 ) -> Summits:
     """For each point, the highest maximum found with `held @ point` as it is.
 
-    The starts are the point itself, the nearest match to each landmark, and its neighbours, up to
-    `allowance` in all.
+    The starts are the point itself, the nearest match to each landmark, its neighbours and some at
+    random, up to `allowance` in all.
     """
+    random = np.random.default_rng(0)
     starts, owners = [], []
     for owner, (theta, constraint) in enumerate(zip(points, held, strict=True)):
         value = constraint @ theta
         own = [theta, *(project(m.theta, m.inverse, constraint, value) for m in landmarks)]
         if len(own) < allowance and np.isfinite((point := Point(rows, theta)).max_variance):
             own += neighbours(rows, point, 4, constraint)
+            own += list(project(scatter(rows, point, random, 8), point.inverse, constraint, value))
         starts += own[:allowance]
         owners += [owner] * len(own[:allowance])
     values = np.matvec(held, points)[owners]
     feasible = project(np.array(starts), np.eye(stack.size), held[owners], values)
     summits = climb(stack, feasible, held[owners], 60 if stack.has_hessian else 300)
-    ranked = np.lexsort((-np.where(summits.converged, summits.heights, -np.inf), owners))
+    ranked = np.lexsort((-np.where(summits.converged, summits.heights, -np.inf), np.array(owners)))
     best = ranked[np.searchsorted(owners, np.arange(len(points)))]
-    return Summits(*(field[best] for field in summits))
+    return Summits._make(field[best] for field in summits)
 
 
 def walk(
@@ -113,4 +115,5 @@ def dips_between(
     values = np.matvec(held, points)
     starts = [points, *(project(end.theta, end.inverse, held, values) for end in (one, other))]
     heights = climb(stack, np.concatenate(starts), np.concatenate([held] * 3), 60).heights
-    return (heights.reshape(3, len(coefficients), -1).max(axis=0) < cutoff).any(axis=1)
+    lowest: Array = heights.reshape(3, len(coefficients), -1).max(axis=0).min(axis=1)
+    return lowest < cutoff

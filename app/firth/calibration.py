@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from app.firth.ascent import ascend
 from app.firth.errors import CalibrationUndefinedError, NotConvergedError
+from app.firth.matrices import triangular_factor
 from app.firth.rows import Rows
 from app.firth.sample import Array
 from app.firth.solver import Fit
@@ -60,7 +61,7 @@ def flic(fit: Fit) -> Calibrated:
 
 @np.errstate(all="ignore")
 def flac(fit: Fit) -> Calibrated:
-    """Fit by maximum likelihood beside Firth's pseudo-trials, which get an intercept of their own."""
+    """Fit by maximum likelihood, with Firth's pseudo-trials on an intercept of their own."""
     _observed_rate(fit)
     problem, rows = fit.problem, fit.problem.rows
     size, count = rows.x.shape
@@ -95,5 +96,5 @@ def _observed_rate(fit: Fit) -> float:
 
 def _calibrated(estimates: Array, spread: Array, log_odds: Array) -> Calibrated:
     """`spread` is any S, square or wide, with SS' the covariance."""
-    root = spread if spread.shape[1] == len(spread) else np.linalg.qr(spread.T, "r").T
+    root = spread if spread.shape[1] == len(spread) else triangular_factor(spread).T
     return Calibrated(estimates, root @ root.T, root, log_odds, expit(log_odds))

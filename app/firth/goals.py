@@ -31,7 +31,7 @@ class Goals:
         self.settled = np.zeros(count, dtype=bool)
 
     def held(self, which: Indices) -> Array:
-        """For each goal, the rows A such that Aθ is what it fixes; padded with zeros to one size."""
+        """For each goal, the rows A such that Aθ is what it fixes, padded with zeros."""
         lone = self.outward + self.tested
         constraints = [self.joint.get(goal, lone[goal : goal + 1]) for goal in which]
         held = np.zeros((len(which), max(map(len, constraints)), lone.shape[1]))

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import chdtrc, ndtri
 
+from app.firth.matrices import triangular_factor
 from app.firth.profiles import solve_profiles
 from app.firth.sample import Array
 from app.firth.solver import Fit
@@ -33,11 +35,10 @@ class Inference:
 def wald_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
     """Limits and tests from the estimates and their covariance."""
     margins = _normal_quantile(confidence_level) * fit.std_errors
-    spread = fit.covariance_root
-    joint = [
-        np.sum(np.linalg.solve(np.linalg.qr(spread[group].T, "r").T, fit.estimates[group]) ** 2)
-        for group in map(list, groups)
+    factors = [
+        (triangular_factor(fit.covariance_root[list(g)]), fit.estimates[list(g)]) for g in groups
     ]
+    joint = [np.sum(solve_triangular(factor, values, "T") ** 2) for factor, values in factors]
     statistics = np.concatenate([(fit.estimates / fit.std_errors) ** 2, joint])
     return _tested(fit, fit.estimates - margins, fit.estimates + margins, statistics, groups, ())
 

@@ -48,10 +48,12 @@ def quadratic_forms(x: Array, root: Array) -> Array:
 def triangular_factor(x: Array) -> Array:
     """The square R of X = QR for a feature-major x. Unlike X'X, it keeps every digit."""
     size, count = x.shape
-    starts = range(0, count, QR_BLOCK_ROWS)
-    factors = map_blocks(lambda at: np.linalg.qr(x[:, at : at + QR_BLOCK_ROWS].T, "r"), starts)
-    factor: Array = np.linalg.qr(np.vstack([*factors, np.zeros((size, size))]), "r")
-    return factor
+    blocks = [x[:, at : at + QR_BLOCK_ROWS].T for at in range(0, count, QR_BLOCK_ROWS)]
+    return _upper_factor(np.vstack([*map_blocks(_upper_factor, blocks), np.zeros((size, size))]))
+
+
+def _upper_factor(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, "r"))
 
 
 def regression_on(inverses: Array, held: Array) -> Array:
@@ -59,7 +61,8 @@ def regression_on(inverses: Array, held: Array) -> Array:
     moves = inverses @ held.mT
     variances = held @ moves
     if held.shape[-2] == 1:
-        return moves / (variances + (variances == 0))
+        scaled: Array = moves / (variances + (variances == 0))
+        return scaled
     padding = np.eye(held.shape[-2]) * (variances == 0)
     return moves @ np.linalg.inv(variances + padding)
 

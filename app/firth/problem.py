@@ -129,10 +129,11 @@ def _checked_inverse_root(problem: Problem, centre: Array) -> Array:
     """The R that makes the design orthonormal, unless its columns are dependent."""
     factor = triangular_factor(problem.rows.x)
     lengths = np.hypot.reduce(factor, axis=0)
-    lengths[lengths == 0] = 1.0
+    roundings = ROUNDING * np.abs(centre) * np.sqrt(len(problem.rows))
+    constant = lengths <= roundings
+    factor[:, constant], lengths[constant] = 0.0, 1.0
     _, singular_values, directions = np.linalg.svd(factor / lengths)
-    means = np.abs(centre) * np.sqrt(len(problem.rows)) / lengths
-    noise = np.abs(directions) @ (ROUNDING * means)
+    noise = np.abs(directions) @ (roundings / lengths)
     dependences = directions[singular_values <= RANK_TOLERANCE + noise]
     if len(dependences) == 0:
         return np.linalg.inv(factor).T

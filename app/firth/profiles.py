@@ -1,4 +1,4 @@
-"""Solve every profile limit and likelihood-ratio test of a fit, keeping the full model's penalty."""
+"""Solve every profile limit and likelihood-ratio test of a fit, with the full model's penalty."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +11,10 @@ from app.firth.goals import Goals
 from app.firth.pursuit import pursue
 from app.firth.sample import Array, Indices
 from app.firth.solver import Fit, fit_at_highest
-from app.firth.tameness import is_tame, rare_levels
+from app.firth.tameness import is_tame, may_split, rare_levels
 
 # Below this largest x'I⁻¹x, a search for a higher branch has never been seen to find one.
-SAFE_VARIANCE_IF_TAME, SAFE_VARIANCE_OTHERWISE = 40.0, 6.0
+ALWAYS_SAFE_VARIANCE, SAFE_VARIANCE_IF_TAME = 5.0, 40.0
 
 
 class Profiles(NamedTuple):
@@ -55,10 +55,11 @@ def _doubtful(fit: Fit, goals: Goals) -> Indices:
     if fit.others:
         return np.arange(len(goals.points))
     rows, top = fit.problem.rows, fit.point
-    safe = goals.max_variances <= SAFE_VARIANCE_OTHERWISE
+    safe = goals.max_variances <= ALWAYS_SAFE_VARIANCE
     if not safe.all() and is_tame(rows, top):
-        safe = goals.max_variances <= SAFE_VARIANCE_IF_TAME
-        # At its own limits such a level has almost no information, and that is harmless.
         levels = rare_levels(rows, top)
-        safe[levels] = safe[levels + len(top.theta)] = True
+        moderate = goals.max_variances <= SAFE_VARIANCE_IF_TAME
+        # At its own limits such a level has almost no information, and that is harmless.
+        moderate[levels.one_outcome] = moderate[levels.one_outcome + len(top.theta)] = True
+        safe |= moderate & ~may_split(rows, levels.mixed, goals.points)
     return np.flatnonzero(~(safe & goals.settled))

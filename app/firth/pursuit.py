@@ -69,8 +69,8 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
 def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch:
     """Put each goal at its solution on the quadratic model of the maximum."""
     identity = np.eye(len(theta))
-    held = goals.tested[which, None]
-    free = identity - regression_on(inverse, held) @ held
+    tested = goals.tested[which, None]
+    free = identity - regression_on(inverse, tested) @ tested
     for goal, held in goals.joint.items():
         if which[0] <= goal <= which[-1]:
             free[goal - which[0]] -= regression_on(inverse, held) @ held

@@ -39,7 +39,7 @@ class Rows:
     offset: Array | None
 
     def __len__(self) -> int:
-        return self.x.shape[1]
+        return int(self.x.shape[1])
 
     def __getitem__(self, index: slice | Indices | Mask) -> "Rows":
         vectors = (self.trials, self.minority, self.offset)

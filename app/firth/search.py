@@ -17,13 +17,13 @@ from app.firth.point import Point
 from app.firth.rows import Rows
 from app.firth.sample import Array
 from app.firth.stack import Stack
-from app.firth.tameness import PROVEN_VARIANCE
+from app.firth.tameness import PROVEN_VARIANCE, rare_levels
 
 # Multiplications that one search may spend, and the starts that it gets whatever they cost.
 SEARCH_BUDGET = 2e9
 MIN_STARTS, MAX_STARTS = 6, 600
 PASSES_PER_START = 15
-SCATTERED = 32
+RANDOM_STARTS = 32
 SCREENING_STEPS = 40
 # Two summits this close, in standard errors, are one.
 SAME_SUMMIT = 0.02
@@ -61,7 +61,7 @@ def search(
             point = Point(rows, unexplored.pop().theta)
             waiting.extend(neighbours(rows, point, 4 if len(maxima) < 2 else 8))
             if len(maxima) > 1 or stack.has_hessian:
-                waiting.extend(scatter(rows, point, random))
+                waiting.extend(scatter(rows, point, random, RANDOM_STARTS))
         batch, waiting = waiting[:allowance], []
         spent += len(batch)
         for maximum, root in _summits_from(rows, stack, batch):
@@ -77,7 +77,8 @@ def neighbours(rows: Rows, point: Point, count: int, held: Array | None = None) 
     """Starts that capture or release up to `count` rows each, the most promising first."""
     inverse = point.inverse if held is None else restrict(point.inverse, held)
     log_odds, variances, leverages = point.log_odds(), point.variances(), point.leverages()
-    suspect = variances > PROVEN_VARIANCE
+    harmless = rows.x[rare_levels(rows, point).one_outcome].any(axis=0)
+    suspect = (variances > PROVEN_VARIANCE) & ~harmless
     cost = log_odds**2 / (2 * variances) - np.log1p(variances) / 2
     captured = _smallest(np.where(suspect & (cost < HOPELESS), cost, np.inf), count)
     released = _smallest(np.where(suspect, -leverages, np.inf), count)
@@ -105,13 +106,13 @@ def neighbours(rows: Rows, point: Point, count: int, held: Array | None = None) 
     return starts
 
 
-def scatter(rows: Rows, point: Point, random: np.random.Generator) -> Array:
+def scatter(rows: Rows, point: Point, random: np.random.Generator, count: int) -> Array:
     """Random starts at several distances and steepnesses, spread as if no row were captured."""
     freedom = np.maximum(1 - point.leverages(), 1e-4) ** 2
     root = inverse_root(gram(rows.x, point.weights() * freedom))
-    noise = random.standard_normal((SCATTERED, len(root))) @ root
-    starts: Array = point.theta + noise * 2.0 ** random.uniform(-2.0, 1.5, (SCATTERED, 1))
-    return starts * 2.0 ** random.uniform(-1.0, 3.0, (SCATTERED, 1))
+    noise = random.standard_normal((count, len(root))) @ root
+    starts: Array = point.theta + noise * 2.0 ** random.uniform(-2.0, 1.5, (count, 1))
+    return starts * 2.0 ** random.uniform(-1.0, 3.0, (count, 1))
 
 
 def _smallest(keys: Array, count: int) -> list[int]:

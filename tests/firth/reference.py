@@ -95,3 +95,22 @@ def separation_by_linear_programming(sample):
     names = {(True, False): "+inf", (False, True): "-inf", (True, True): "either"}
     ways = [(can_be_positive(unit), can_be_positive(-unit)) for unit in np.eye(len(sample.x))]
     return rows, {index: names[way] for index, way in enumerate(ways) if any(way)}
+
+
+def ordinary_sample(seed, count=80, width=3):
+    """Correlated features, every third of them 0/1, with both outcomes common."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(count, width)) + random.normal(size=(count, 1)) / 2
+    features[:, 2::3] = features[:, 2::3] > 0
+    log_odds = features @ random.normal(size=width) / np.sqrt(width) - 1
+    return sample_of(features, random.random(count) < expit(log_odds))
+
+
+def sample_with_levels(seed, count=60, levels=8):
+    """One numeric feature, and a categorical one whose levels are mostly rare."""
+    random = np.random.default_rng(seed)
+    level = np.concatenate([np.arange(levels), random.geometric(4 / (levels + 4), count - levels)])
+    numeric = random.normal(size=count)
+    events = random.random(count) < expit(numeric * random.uniform(0, 3) - 1.5)
+    dummies = level[:, None] % levels == np.delete(np.arange(levels), 1)
+    return sample_of(np.column_stack([numeric, dummies]), events)
