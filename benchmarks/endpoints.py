@@ -30,7 +30,8 @@ MB = 1e6
 MAX_SEGMENTS = 10
 # Much smaller segments are separated, and would time the search for maxima instead.
 SEGMENT_ROWS_PER_COLUMN = 20
-REPEAT_SECONDS = 4
+QUICK_SECONDS = 3
+SLOW_SECONDS = 10
 # A used worker keeps freed memory, which would hide the growth of the next large call.
 FRESH_SERVICE_ROWS = 50_000
 CHUNK_BYTES = 1 << 20
@@ -105,7 +106,7 @@ class Call:
         """Take the memory from a first call, and the time from later ones if they are quick."""
         with peak_memory(service) as peak:
             seconds = self._time(service)
-        repeats = min(int(REPEAT_SECONDS / seconds), 3)
+        repeats = 3 if seconds < QUICK_SECONDS else int(seconds < SLOW_SECONDS)
         seconds = min([seconds, *(self._time(service) for _ in range(repeats))])
         return Measure(seconds, peak.bytes)
 

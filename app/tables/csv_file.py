@@ -5,25 +5,25 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from itertools import chain, islice
 from typing import IO
 
-import chardet
 import clevercsv
 import numpy as np
 import polars as pl
 
-from app.errors import InvalidError, UnreadableError, UnsupportedMediaError, shorten
+from app.errors import InvalidError, UnreadableError
 from app.limits import Limits
 from app.schemas.table import FileOptions
 from app.service import budget
+from app.tables.csv_text import count_lines, recode
 from app.tables.grid import TOP_LINES, Grid, find_grid
 from app.tables.table import Table
 from app.tables.text_column import rows_where
 
-CHUNK = 1 << 18
+HEAD_CHUNKS = 5
+TOP_BYTES = 1 << 20
 SAMPLE_CHARACTERS = 1 << 15
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;|\t :])"?[,; ]*\n', re.IGNORECASE)
 LONE_NUMBER = re.compile(r"(^| )-?\d[\d.,]*( |$)", re.MULTILINE)
 NO_DELIMITER = "\x1f"
@@ -31,60 +31,43 @@ NO_DELIMITER = "\x1f"
 
 def read_csv(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
     """Read every cell as text. What the text means is decided when its column is used."""
-    text = _as_utf8(file, options.encoding or _encoding(file), limits)
+    rows = max(count_lines(file) - TOP_LINES, 0)
+    chunks = recode(file, options.encoding)
+    head = b"".join(islice(chunks, HEAD_CHUNKS))
     delimiter = options.delimiter
-    if hint := SEPARATOR_LINE.match(text):
-        delimiter, text = delimiter or hint[1].decode(), text[hint.end() - 1 :]
+    if hint := SEPARATOR_LINE.match(head):
+        delimiter, head = delimiter or hint[1].decode(), head[hint.end() - 1 :]
     guessed = delimiter is None
-    delimiter = delimiter or _delimiter(text)
-    reader = _Reader(text, delimiter, limits)
+    delimiter = delimiter or _delimiter(head)
+    width = max(_top_widths(head, delimiter, padded=True), default=1)
+    limits.check_shape(rows, width)
+    budget.claim("read", rows, width)
+
+    buffer = io.BytesIO()
+    buffer.writelines(chain([head], chunks))
+    text = buffer.getvalue()
+    reader = _Reader(text, delimiter, rows, limits)
     grid = find_grid(reader.cells(), options)
     if guessed and len(grid.names) > 1 and reader.top_widths[grid.header_line - 1 :][:1] == [1]:
         # One name heads one column, so the commas below it are decimal marks.
-        reader = _Reader(text, NO_DELIMITER, limits)
+        reader = _Reader(text, NO_DELIMITER, rows, limits)
         grid = find_grid(reader.cells(), options)
     reader.refuse_ragged(grid)
     return grid.table(options, assume_point=reader.delimiter in (",", NO_DELIMITER))
 
 
-def _encoding(file: IO[bytes]) -> str:
-    # All the candidates agree on plain ASCII, so only the first other chunk can tell them apart.
-    chunks = iter(partial(file.read, CHUNK), b"")
-    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
-    found = chardet.detect(sample, max_bytes=CHUNK, include_encodings=ENCODINGS)["encoding"]
-    if found is None:
-        raise UnsupportedMediaError(
-            "unsupported_file",
-            "The file is not CSV, Excel, Parquet or Arrow: it has bytes that text does not, such "
-            "as NUL. If it is text, name its encoding in `file.encoding`.",
-        )
-    return found
-
-
-def _as_utf8(file: IO[bytes], encoding: str, limits: Limits) -> bytes:
-    """Recode, with plain line ends, and stop as soon as there are too many lines."""
-    file.seek(0)
-    recoded, lines = io.BytesIO(), 0
-    try:
-        with io.TextIOWrapper(file, encoding) as text:
-            for chunk in iter(partial(text.read, CHUNK), ""):
-                if "\0" in chunk:
-                    raise ValueError("not text")
-                lines += chunk.count("\n")
-                limits.check("rows", lines - TOP_LINES)
-                recoded.write(chunk.replace("\ufeff", "").encode())
-    except (LookupError, ValueError):
-        raise UnreadableError(
-            "unreadable_file",
-            f"The file cannot be read as text in the encoding '{shorten(encoding)}', or holds a "
-            "NUL character. Save it as UTF-8, or name its encoding in `file.encoding`.",
-        ) from None
-    return recoded.getvalue()
-
-
 def _top(text: bytes) -> list[str]:
-    *lines, rest = text[: 4 * CHUNK].decode(errors="ignore").split("\n", TOP_LINES)
-    return lines if lines and (len(lines) == TOP_LINES or len(text) > 4 * CHUNK) else [*lines, rest]
+    *lines, rest = text[:TOP_BYTES].decode(errors="ignore").split("\n", TOP_LINES)
+    return lines if lines and (len(lines) == TOP_LINES or len(text) > TOP_BYTES) else [*lines, rest]
+
+
+def _top_widths(text: bytes, delimiter: str, padded: bool) -> list[int]:
+    widths: list[int] = []
+    with suppress(csv.Error):
+        widths.extend(
+            map(len, csv.reader(_top(text), delimiter=delimiter, skipinitialspace=padded))
+        )
+    return widths
 
 
 def _delimiter(text: bytes) -> str:
@@ -107,17 +90,16 @@ def _delimiter(text: bytes) -> str:
 class _Reader:
     """polars is fast but strict about quotes. The standard library rewrites what it refuses."""
 
-    def __init__(self, text: bytes, delimiter: str, limits: Limits) -> None:
+    def __init__(self, text: bytes, delimiter: str, rows: int, limits: Limits) -> None:
         self.delimiter = delimiter
         self._text = text
+        self._rows_at_least = rows
         self._limits = limits
         top = _top(text)
-        self.top_widths: list[int] = []
-        with suppress(csv.Error):
-            self.top_widths.extend(map(len, csv.reader(top, delimiter=delimiter)))
+        self.top_widths = _top_widths(text, delimiter, padded=False)
         aligned = delimiter == " " and len(set(self.top_widths[len(top) // 2 :]) - {0}) > 1
         self._padded = aligned or (delimiter == " " and "  " in next(filter(None, top), ""))
-        self._padded |= delimiter != " " and f'{delimiter} "'.encode() in text
+        self._padded |= delimiter != " " and b'"' in text and f'{delimiter} "'.encode() in text
 
     def cells(self) -> pl.DataFrame:
         """Split every line, titles included."""
@@ -130,9 +112,7 @@ class _Reader:
         return self._split(rewritten.getvalue().encode(), width)
 
     def _split(self, text: bytes, width: int) -> pl.DataFrame:
-        lines = text.count(b"\n")
-        self._limits.check_shape(max(lines - TOP_LINES, 1), width)
-        budget.claim("read", lines, width)
+        self._limits.check_shape(self._rows_at_least, width)
         return pl.read_csv(
             b"\n" + text if text.startswith(b"x") else text,  # or polars may take it for zlib
             has_header=False,

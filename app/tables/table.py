@@ -17,7 +17,7 @@ def tidy_name(name: str) -> str:
 class Table:
     """Named columns of equal length. A column is converted only when it is first used.
 
-    `load` takes a column's position. With `keep` false, a column is loaded again at each use, so
+    `load` takes a column's position. With `keep` false, only the latest column is held, so
     that a large table is never in memory beside its design matrix. A CSV or a sheet has a
     `header_line`, and its names, which were typed by hand, match in any letter case.
     """
@@ -104,9 +104,9 @@ class Table:
     def _at(self, position: int) -> Column:
         column = self._kept.get(position)
         if column is None:
-            column = self._load(position)
-            if self._keep:
-                self._kept[position] = column
+            if not self._keep:
+                self._kept.clear()
+            column = self._kept[position] = self._load(position)
         return column
 
     def _unknown(self, name: str) -> InvalidError:
