@@ -41,6 +41,7 @@ def differences(shown, actual, path="answer"):
         yield f"{path} is {actual!r:.300}, not {shown!r}"
 
 
+@pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="needs curl and jq")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, server, tmp_path):
     for folder in (tmp_path, tmp_path / "examples"):  # a page may be followed from either
