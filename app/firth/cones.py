@@ -4,6 +4,8 @@ An active-set method is exact to rounding, so it tells a gap of 1e-9 from a tie.
 solvers work to tolerances that cannot.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -13,6 +15,16 @@ from app.firth.sample import Array, Indices, Mask
 FIRST_ROWS = 256
 # A row with less weight than this in a dependence may owe its place there to rounding.
 SURE_WEIGHT = 1e-6
+CLEAR_SIGN = 1e-6
+
+
+class Reach(NamedTuple):
+    """The columns and weights that come nearest to a target."""
+
+    support: Indices
+    weights: Array
+    remainder: Array | None
+    """What is left of a target that is out of reach. Its negative lies in the cone."""
 
 
 class Hull:
@@ -22,8 +34,7 @@ class Hull:
         self._z, self._tolerance = z, tolerance
         self._working = np.arange(0, z.shape[1], max(1, z.shape[1] // FIRST_ROWS))
 
-    def reach(self, target: Array) -> tuple[Indices, Array] | None:
-        """The columns and weights that make `target`, or None if it is out of reach."""
+    def reach(self, target: Array) -> Reach:
         while True:
             try:
                 weights, distance = nnls(
@@ -33,14 +44,15 @@ class Hull:
                 raise NotConvergedError from error
             support, weights = self._working[weights > 0], weights[weights > 0]
             if distance <= self._tolerance:
-                return support, weights
+                return Reach(support, weights, None)
             # What is left of the target proves it out of reach, unless some column leans that way.
             others = np.linalg.qr(self._z[:, support], "complete")[0][:, len(support) :]
-            leanings = (others @ (target @ others)) @ self._z
+            remainder = others @ (target @ others)
+            leanings = remainder @ self._z
             leanings[self._working] = 0.0
             leaning = np.flatnonzero(leanings > 1e-15 * distance)
             if not len(leaning):
-                return None
+                return Reach(support, weights, remainder)
             if len(leaning) > FIRST_ROWS:
                 leaning = leaning[np.argpartition(-leanings[leaning], FIRST_ROWS)[:FIRST_ROWS]]
             self._working = np.concatenate([self._working, leaning])
@@ -61,9 +73,24 @@ def strict_rows(z: Array, tolerance: float) -> tuple[Mask, Array]:
         projected = projected[:, strict]
         # Weights that sum to one, and take the columns to zero.
         hull = Hull(np.vstack([projected, np.ones(projected.shape[1])]), tolerance)
-        tie = hull.reach(np.eye(len(projected) + 1)[-1])
-        if tie is None:
+        support, weights, remainder = hull.reach(np.eye(len(projected) + 1)[-1])
+        if remainder is not None:
             return strict, basis
-        support, weights = tie
         directions, sizes, _ = np.linalg.svd(projected[:, support[weights > SURE_WEIGHT]])
         basis = basis @ directions[:, max(1, np.count_nonzero(sizes > 2 * tolerance)) :]
+
+
+def possible_signs(z: Array, functions: Array, tolerance: float) -> tuple[Mask, Mask]:
+    """For each row a of `functions`, whether a'd can be negative in the cone, and whether positive.
+
+    By Farkas' lemma, a'd is never negative just if a is a non-negative sum of the columns of `z`.
+    """
+    hull = Hull(z, tolerance)
+    signed = np.vstack([functions, -functions])
+    possible = np.zeros(len(signed), dtype=bool)
+    for index, target in enumerate(signed):
+        if not possible[index] and (remainder := hull.reach(target).remainder) is not None:
+            # The point of the cone that answers one question answers many of the others too.
+            possible |= signed @ remainder > CLEAR_SIGN
+            possible[index] = True
+    return possible[: len(functions)], possible[len(functions) :]

@@ -22,10 +22,10 @@ from app.firth.stack import MATRIX_CELLS, Stack
 # left in a limit or a statistic is of the order of its square.
 TOLERANCE = 4e-3
 CHEAP_TOLERANCE = 2e-2
-MAX_STEPS = 40
+MAX_STEPS, MAX_CHEAP_STEPS = 120, 12
 MAX_STEP_LENGTH = 2.0
-# Heights in single precision can be out by this much.
-SLACK = 1e-2
+# Heights up to this size are out by less than the slack in single precision.
+MAX_ROUGH_HEIGHT, SLACK = 1e6, 1e-2
 # Below this n p², an exact pass costs little more than the calls to numpy around it.
 CHEAP_STEPS_PAY = 40_000
 
@@ -47,7 +47,7 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
     count, size = goals.points.shape
     most = min(count, max(1, MATRIX_CELLS // size**2))
     costly = rows.x.size * size > CHEAP_STEPS_PAY
-    rough = costly and top.suits_single_precision()
+    rough = costly and -top.log_likelihood < MAX_ROUGH_HEIGHT and top.suits_single_precision()
     cheap = Approximation(rows, top, most, rough) if costly else None
     stack = Stack(rows, most, top if rough else None)
     top_height = top.height
@@ -61,9 +61,9 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
         which = np.arange(first, min(first + most, count))
         batch = _guess(goals, which, top.theta, cheap.inverse if cheap else top.inverse)
         if cheap:
-            _advance(goals, batch, cheap, CHEAP_TOLERANCE)
+            _advance(goals, batch, cheap, CHEAP_TOLERANCE, MAX_CHEAP_STEPS)
         # Setting finished goals aside pays only where evaluating them costs more than that does.
-        _advance(goals, batch, exact, TOLERANCE, carry=not costly)
+        _advance(goals, batch, exact, TOLERANCE, MAX_STEPS, carry=not costly)
 
 
 def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch:
@@ -82,7 +82,12 @@ def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch
 
 
 def _advance(
-    goals: Goals, batch: _Batch, evaluate: Evaluate, tolerance: float, carry: bool = False
+    goals: Goals,
+    batch: _Batch,
+    evaluate: Evaluate,
+    tolerance: float,
+    steps: int,
+    carry: bool = False,
 ) -> None:
     live, free, inverses = batch.which, batch.free, batch.inverses
     points, outward, is_test = goals.points[live], goals.outward[live], live >= goals.limits
@@ -90,7 +95,7 @@ def _advance(
     # A test's steep slope across its constraint would magnify any rounding in V.
     gradients = np.vecmat(gradients, free)
     radii = np.full(len(live), MAX_STEP_LENGTH)
-    for step in range(1, MAX_STEPS + 1):
+    for step in range(1, steps + 1):
         uphill, sideways = np.matvec(inverses, gradients), np.matvec(inverses, outward)
         gains = np.vecdot(uphill, gradients)
         # On the quadratic model, the step V(g + λa) ends on the cut-off for this λ.
@@ -103,7 +108,7 @@ def _advance(
         moves /= np.maximum(lengths / radii, 1.0)[:, None]
 
         going = lengths >= tolerance
-        unfinished = np.count_nonzero(going) if step < MAX_STEPS else 0
+        unfinished = np.count_nonzero(going) if step < steps else 0
         if not unfinished or not (carry or unfinished == len(live)):
             goals.points[live], batch.inverses[live - batch.which[0]] = points + moves, inverses
             goals.drops[live], goals.settled[live] = drops - gains / 2, lengths < tolerance

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from app.firth.cones import Hull, strict_rows
+from app.firth.cones import possible_signs, strict_rows
 from app.firth.matrices import gram, triangular_factor
 from app.firth.problem import ROUNDING, typical_row
 from app.firth.rows import Response, Rows
@@ -19,6 +19,11 @@ from app.firth.solver import Fit
 from app.firth.threads import map_blocks
 
 Direction = Literal["+inf", "-inf", "either"]
+_DIRECTIONS: dict[tuple[bool, ...], Direction] = {
+    (True, False): "-inf",
+    (False, True): "+inf",
+    (True, True): "either",
+}
 
 # Differences this small, beside a column's spread, are ties.
 TIE = 1e-12
@@ -59,7 +64,9 @@ def find_separation(fit: Fit) -> Separation:
     strict, span = strict_rows(z, 10 * tolerance)
     if not strict.any():
         return OVERLAP
-    diverging = _diverging(span.T @ z[:, strict], coefficients @ span, tolerance)
+    signs = possible_signs(span.T @ z[:, strict], coefficients @ span, 100 * tolerance)
+    ways = enumerate(zip(*signs, strict=True))
+    diverging = {index: _DIRECTIONS[way] for index, way in ways if any(way)}
     perfect = np.arange(len(fit.leverages))[problem.used][strict]
     return Separation("complete" if strict.all() else "quasi_complete", diverging, perfect)
 
@@ -135,18 +142,3 @@ def _null_space(z: Array, tolerance: float) -> tuple[Array, float]:
     sizes /= np.sqrt(max(z.shape[1], 1))
     spanned = sizes > tolerance
     return directions[~spanned].T, float(sizes[spanned].min(initial=1.0))
-
-
-def _diverging(z: Array, coefficients: Array, tolerance: float) -> dict[int, Direction]:
-    """By Farkas' lemma, a'd ≥ 0 on the whole cone just if a is a non-negative sum of rows."""
-    hull = Hull(z, 100 * tolerance)
-    diverging: dict[int, Direction] = {}
-    for index, coefficient in enumerate(coefficients):
-        length = np.linalg.norm(coefficient)
-        if length <= 100 * tolerance:
-            continue
-        if hull.reach(-coefficient) is not None:
-            diverging[index] = "-inf"
-        else:
-            diverging[index] = "either" if hull.reach(coefficient) is None else "+inf"
-    return diverging
