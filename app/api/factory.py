@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from app.api import openapi
+from app.api import openapi, pages
 from app.api.access import Keys
 from app.api.endpoint import Endpoint
 from app.api.gateway import Gateway
@@ -85,6 +85,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def get_metrics() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
+    app.routes.extend(pages.ROUTES)
     return app
 
 

@@ -26,6 +26,7 @@ from app.service.describe import describe_table
 from app.service.evaluate import evaluate
 from app.service.export_sql import export_sql
 from app.service.fit import fit_model
+from app.service.report import write_report
 from app.service.runner.jobs import Content, Reply
 from app.service.score import score, score_with
 from app.service.segments import fit_segments
@@ -108,6 +109,16 @@ OPERATIONS = (
         SqlRequest,
         None,
         SqlResponse,
+        inline=False,
+    ),
+    Operation(
+        "/v1/report",
+        "report",
+        "Write a fit up as one page of HTML",
+        write_report,
+        FitRequest,
+        FitOptions,
+        None,
         inline=False,
     ),
     Operation(

@@ -1,0 +1,57 @@
+"""The use case that writes a fit up as one page of HTML."""
+
+import numpy as np
+
+from app.limits import Limits
+from app.report.effects import find_effects
+from app.report.findings import Findings, Performance
+from app.report.influence import find_influence
+from app.report.profiles import find_profiles
+from app.schemas.fit_request import FitOptions
+from app.service.analysis import Analysis, analyse
+from app.service.document import hash_request
+from app.service.fit import build_response
+from app.service.metrics import Ranking
+from app.service.timing import Timer
+from app.tables import Table
+
+_BANDS = 10
+# Equal rows can differ in the last digits of their log-odds, and must still count as ties.
+_DECIMALS = 10
+
+
+def write_report(options: FitOptions, table: Table, limits: Limits, timer: Timer) -> str:
+    analysis = analyse(options, table, limits, timer, work="report")
+    response = build_response(analysis, hash_request(options))
+    timer.enter("inference")
+    findings = Findings(
+        options=options,
+        response=response,
+        effects=find_effects(analysis.training, analysis.inference, analysis.means),
+        profiles=find_profiles(analysis.fit, analysis.separation),
+        performance=_performance(analysis),
+        influence=find_influence(analysis.training, analysis.fit),
+    )
+    timer.enter("encode")
+    from app.report.page import render  # No other request should pay for loading its libraries.
+
+    return render(findings)
+
+
+def _performance(analysis: Analysis) -> Performance | None:
+    """Of the model that scores. None if there is one outcome or one score, so nothing to rank."""
+    events, trials, _ = analysis.training.counts
+    used = trials > 0
+    log_odds = (analysis.calibrated or analysis.fit).log_odds[used].round(_DECIMALS)
+    ranking = Ranking.of(log_odds, events[used], trials[used])
+    areas = ranking.auc_and_ks()
+    if areas is None or len(ranking.log_odds) == 1:
+        return None
+    cuts = ranking.quantile_cuts(_BANDS)
+    return Performance(
+        *areas,
+        *ranking.brier_and_log_loss(),
+        ranking.roc_curve(),
+        np.concatenate([[0.0], cuts, [1.0]]),
+        *ranking.by_band(cuts),
+    )
