@@ -19,6 +19,9 @@ CHUNK = 4 << 20
 MAX_INDEX_BYTES = 32 << 20
 BUILT_IN_PERCENT_FORMATS = {"9", "10"}
 SHARED_TEXT = re.compile(rb' t="s"[^<>]*><(?:\w+:)?v>(\d{1,10})<')
+# A cell that closes at once holds only a format, and takes no memory.
+CELL_REFERENCE = re.compile(rb"""r(?<!\wr)\s*=\s*["']([A-Za-z]+\d+)(?!"(?: [st]="\w+")* ?/>|\d)""")
+ROW_NUMBER = re.compile(rb"""row[^<>]{0,200}?\sr\s*=\s*["'](\d+)""")
 ROW_END = re.compile(rb"</(?:\w+:)?row>")
 BYTES_PER_CELL = 100
 
@@ -114,8 +117,11 @@ class Workbook:
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
-    """Find the last row and column in use. A cell that closes at once holds only a format."""
-    references = b" ".join(re.findall(rb' r="([A-Z]+\d+)"[^<>/]*>', xml))
+    """Find the last row and column in use."""
+    found = CELL_REFERENCE.findall(xml)
+    if 2 * len(found) < xml.count(b"v>"):  # some cells rely on their row's number
+        found += ROW_NUMBER.findall(xml)
+    references = b" ".join(found).upper()
     numbers = set(references.translate(None, ascii_uppercase.encode()).split())
     letters = set(references.translate(None, digits.encode()).split())
     return max(map(int, numbers), default=0), max(map(_column_number, letters), default=0)

@@ -90,6 +90,26 @@ def test_small_files_that_unpack_hugely_are_refused(read, refusal):
     assert refusal(lambda: read(padded.getvalue(), limits)).code == "too_many_unpacked_bytes"
 
 
+@pytest.mark.parametrize(
+    ("far_row", "code"),
+    [
+        ("<row><c r = 'zzzz9' x='/'><v>1</v></c></row>", "too_many_columns"),
+        ('<row r="900000000"><c><v>1</v></c></row>', "too_many_rows"),
+        ('<row r="1048576"><c r="XFD1048576" s="0"/></row>', None),
+    ],
+)
+def test_a_far_cell_counts_however_it_is_written_unless_empty(read, refusal, far_row, code):
+    source, file = zipfile.ZipFile(BytesIO(workbook(Loans=[["x"], [1]]))), BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in source.namelist():
+            xml = source.read(name).decode()
+            archive.writestr(name, xml.replace("</sheetData>", far_row + "</sheetData>"))
+    if code:
+        assert refusal(lambda: read(file.getvalue())).code == code
+    else:
+        assert read(file.getvalue()).row_count == 1
+
+
 def test_other_archives_and_damaged_files(read, refusal):
     zipped = BytesIO()
     with zipfile.ZipFile(zipped, "w") as archive:
