@@ -18,7 +18,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from app.service.budget import Cost, Outgrown
-from app.service.runner import inline, lane
+from app.service.runner import inline, slot
 from app.service.runner.admission import Admission, too_much_memory
 from app.service.runner.jobs import Content, Job, Reply, size_of
 from app.service.runner.lane import Lane
@@ -36,8 +36,8 @@ class Runner:
     def __init__(
         self, *, workers: int, cpus: int, memory: int, max_pending: int, warm_up: Callable[[], None]
     ) -> None:
-        lane.prepare_workers(warm_up.__module__, cpus)
-        self.crew = Crew(cpus, lane.CONTEXT.RawValue(c_int), warm_up)
+        slot.prepare_workers(warm_up.__module__, cpus)
+        self.crew = Crew(cpus, slot.CONTEXT.RawValue(c_int), warm_up)
         self._scoring = Lane(self.crew, 1, _SHORT_JOB, niceness=0)
         self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=4)
         self.main = Lane(self.crew, workers, Cost(math.inf, memory), MAIN_NICENESS)
@@ -58,7 +58,7 @@ class Runner:
         gc.freeze()  # A full collection over the libraries' objects would hold up a score.
 
     async def stop(self) -> None:
-        await asyncio.gather(*(asyncio.to_thread(each.close) for each in self._lanes()))
+        await asyncio.gather(*(each.stop() for each in self._lanes()))
         self.spool.close()
 
     def admission(self, scoring: bool, body_bytes: int | None) -> Admission:
