@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from app.firth.matrices import inverse_root, secant_update
+from app.firth.matrices import inverse_root
 from app.firth.point import Point
-from app.firth.problem import Problem
-from app.firth.rows import Response, Rows
+from app.firth.rows import Rows
 from app.firth.sample import Array
-from app.firth.threads import sum_blocks
 
 # Converged when the next step would move no row's log-odds by more than this.
 TOLERANCE = 1e-7
@@ -17,57 +15,11 @@ TOLERANCE = 1e-7
 STALLED_DECREMENT = 1e-6
 MAX_PASSES = 200
 MAX_HALVINGS = 30
-MAX_CHEAP_STEPS = 12
 # Below this n p², calling numpy costs more than the products do, so every pass is exact.
 COSTLY_PASS = 400_000
 MAX_FIRST_MOVE = 4.0
 SECANT_MOVE = 0.3
 RARE_LEVEL_VARIANCE = 1.5
-
-
-def null_start(problem: Problem) -> Array:
-    """The point nearest to one probability for all rows, with the offset absorbed."""
-    sample, rows = problem.sample, problem.rows
-    level = math.log(_overall_odds(problem))
-    if sample.has_intercept and rows.offset is None:
-        theta = np.zeros(len(rows.x))
-        theta[0] = level / problem.to_caller[0, 0]
-        return theta
-    wanted = level * problem.signs - (0.0 if rows.offset is None else rows.offset)
-    start: Array = np.linalg.solve(rows.x @ rows.x.T, rows.x @ wanted)
-    return start
-
-
-def warm_start(problem: Problem) -> Array:
-    """Approach the estimate in O(np) steps, as if every trial had the same leverage."""
-    rows = problem.rows
-    size, count = rows.x.shape
-    total = float(np.add.reduce(problem.sample.trials))
-    odds = _overall_odds(problem)
-    inverse = problem.spread * ((1 + odds) ** 2 / (odds * (total + size)))
-    blocks = rows.blocks(size)
-
-    def gradient_at(theta: Array) -> Array:
-        def sweep(block: Rows) -> tuple[Array]:
-            response = Response(block, theta)
-            return (response.score(block.times_trials(size / total)),)
-
-        return sum_blocks(sweep, blocks)[0]
-
-    theta = null_start(problem)
-    gradient = gradient_at(theta)
-    for remaining in reversed(range(MAX_CHEAP_STEPS if is_costly(rows) else 1)):
-        step = inverse @ gradient
-        decrement = math.sqrt(abs(step @ gradient))
-        # The decrement over root-n is the typical move in log-odds; the model holds for small ones.
-        typical_move = decrement * (1 + odds) / math.sqrt(odds * total)
-        step /= max(1.0, typical_move)
-        theta = theta + step
-        if not remaining or decrement < 0.5 * size / math.sqrt(count):
-            break
-        previous, gradient = gradient, gradient_at(theta)
-        inverse = secant_update(inverse, step, previous - gradient)
-    return theta
 
 
 def is_costly(rows: Rows) -> bool:
@@ -155,8 +107,3 @@ def _search_line(
             return trial
         step, move = step / 2, move / 2
     return None
-
-
-def _overall_odds(problem: Problem) -> float:
-    events = float(np.add.reduce(problem.sample.events))
-    return (events + 0.5) / (float(np.add.reduce(problem.sample.trials)) - events + 0.5)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from app.firth.ascent import null_start
 from app.firth.branches import best_branches, dips_between, project, walk
 from app.firth.goals import Goals
 from app.firth.point import Point
@@ -10,6 +9,7 @@ from app.firth.sample import Array, Indices
 from app.firth.search import Maximum, affordable_starts, search
 from app.firth.solver import Fit
 from app.firth.stack import Stack
+from app.firth.starts import null_start
 
 # A branch must be higher by this much to count as another, and not the same one polished.
 HIGHER = 1e-4

@@ -5,6 +5,7 @@ own. Cholesky factors ignore scale; what costs digits is a large mean or near co
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -39,6 +40,9 @@ class Problem:
     """The penalty in the caller's units, less the penalty in the working ones."""
     spread: Array
     """Roughly the inverse of X'X / n: enough to choose a first step."""
+    total_trials: float
+    rate: float
+    """Firth's estimate of one probability for all the rows."""
 
     def log_odds(self, theta: Array) -> Array:
         """For every row of the sample. The caller's units would lose digits to a large mean."""
@@ -51,7 +55,11 @@ class Problem:
 
 def prepare(sample: Sample) -> Problem:
     """Drop rows without trials, centre, fold, and whiten if the columns are nearly dependent."""
-    used = slice(None) if sample.trials.all() else np.flatnonzero(sample.trials)
+    used = (
+        slice(None)
+        if np.count_nonzero(sample.trials) == len(sample.trials)
+        else np.flatnonzero(sample.trials)
+    )
     x, events, trials = sample.x[:, used], sample.events[used], sample.trials[used]
     size, count = x.shape
     if count == 0:
@@ -76,9 +84,12 @@ def prepare(sample: Sample) -> Problem:
     spread = _spread_if_well_conditioned(rows.x[:, ::stride].copy(), centre) if stride > 1 else None
     if spread is None:
         spread = _spread_if_well_conditioned(rows.x, centre)
+    total = float(count if rows.trials is None else np.add.reduce(trials))
+    rate = (float(np.add.reduce(events)) + 0.5) / (total + 1)
+    describe = partial(Problem, sample, used, signs, rows, idle, to_caller, 0.0)
     if spread is not None:
-        return Problem(sample, used, signs, rows, idle, to_caller, 0.0, spread)
-    problem = Problem(sample, used, signs, rows, idle, to_caller, 0.0, count * np.eye(size))
+        return describe(spread, total, rate)
+    problem = describe(count * np.eye(size), total, rate)
     return whiten(problem, _checked_inverse_root(problem, centre))
 
 

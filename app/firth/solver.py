@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from app.firth.ascent import ascend, null_start, warm_start
+from app.firth.ascent import ascend
 from app.firth.errors import NotConvergedError, TooFewTrialsError
 from app.firth.matrices import inflation
 from app.firth.point import Point
@@ -15,6 +15,7 @@ from app.firth.problem import Problem, prepare, whiten
 from app.firth.sample import Array, Sample
 from app.firth.search import Maximum, search
 from app.firth.stack import Stack
+from app.firth.starts import null_start, warm_start
 from app.firth.tameness import is_tame
 
 MAX_INFLATION = 1e6
@@ -58,7 +59,7 @@ class Fit:
 def fit(sample: Sample) -> Fit:
     problem = prepare(sample)
     rows = problem.rows
-    if rows.trials is not None and rows.trials.sum() < len(rows.x) * (1 - 1e-12):
+    if problem.total_trials < len(rows.x) * (1 - 1e-12):
         raise TooFewTrialsError
     end = ascend(rows, warm_start(problem))
     if end is None:
