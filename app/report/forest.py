@@ -10,17 +10,18 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import blended_transform_factory
 
 from app.report.effects import Effect, Term
 from app.report.svg import BLUE, FONT_SIZE, FULL_WIDTH, INK, MUTED, ORANGE, inline, new_axes
-from app.report.text import abridge, odds_ratio, printable, round_number
+from app.report.text import MINUS, abridge, odds_ratio, printable, round_number
 
 # In points.
 _LABELS_WIDTH, _NUMBERS_WIDTH, _INDENT, _LINE, _GAP, _PANEL_HEIGHT = 210, 130, 10, 11, 4, 560
 _MAX_LINES = 3
 _NUMBERS_LENGTH = 28  # characters; more are set smaller
-# The axis never goes past this ratio or its inverse, so that one huge effect flattens no other.
+# The axis ends here, so that one huge effect flattens no other, unless most effects are huge.
 _REACH = math.log(1000)
 _TICKS = (
     (0.8, 0.9, 1, 1.1, 1.25),
@@ -43,7 +44,8 @@ class _Row(NamedTuple):
 
 def forest_plots(terms: list[Term], diverging: Collection[int]) -> list[Markup]:
     logs = np.array([effect.logs for term in terms for effect in term.effects])
-    known = np.clip(np.append(logs[~np.isnan(logs)], [-0.12, 0.12]), -_REACH, _REACH)
+    reach = max(_REACH, 2 * np.quantile(np.abs(logs[:, 0]), 0.5, method="lower"))
+    known = np.clip(np.append(logs[~np.isnan(logs)], [-0.12, 0.12]), -reach, reach)
     span = known.min(), known.max()
     panels = list(_panels(terms))
     left = max(row.indent + _width(line) for rows in panels for row in rows for line in row.lines)
@@ -115,9 +117,9 @@ def _draw(
         ends = np.clip([np.fmin(lower, estimate), np.fmax(upper, estimate)], *span)
         axes.hlines(y, ends[0], ends[1], color=color, linewidth=1.3)
         for shape, x, shown in (
-            (marker, estimate, np.abs(estimate) <= _REACH),
-            ("<", ends[0], np.fmin(lower, estimate) < -_REACH),
-            (">", ends[1], np.fmax(upper, estimate) > _REACH),
+            (marker, estimate, (span[0] <= estimate) & (estimate <= span[1])),
+            ("<", ends[0], np.fmin(lower, estimate) < span[0]),
+            (">", ends[1], np.fmax(upper, estimate) > span[1]),
         ):
             axes.plot(x[shown], y[shown], shape, color=color, markersize=4)
     return axes
@@ -125,10 +127,15 @@ def _draw(
 
 def _draw_axis(axes: Axes, low: float, high: float) -> None:
     """The axis is linear in the logarithm, which cannot overflow, and labelled in ratios."""
-    reach = max(-low, high)
-    ratios = next((each for each in _TICKS if reach <= 1.4 * math.log(each[-1])), _TICKS[-1])
+    reach, decade = max(-low, high), math.log(10)
+    if ratios := next((each for each in _TICKS if reach <= 1.4 * math.log(each[-1])), None):
+        ticks, labels = np.log(ratios), [f"{ratio:g}" for ratio in ratios]
+    else:
+        powers = np.asarray(MaxNLocator(4, integer=True).tick_values(low / decade, high / decade))
+        ticks = powers * decade
+        labels = [f"1e{power:.0f}".replace("-", MINUS) if power else "1" for power in powers]
+    axes.set_xticks(ticks, labels, fontsize=FONT_SIZE - 1)
     margin = 0.04 * (high - low)
-    axes.set_xticks(np.log(ratios), [f"{ratio:g}" for ratio in ratios], fontsize=FONT_SIZE - 1)
     axes.set(xlim=(low - margin, high + margin), yticks=[], xlabel="Odds ratio (log scale)")
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")

@@ -80,7 +80,7 @@ def leverage_plot(influence: Influence) -> Markup:
     axes.plot(*listed.T, "o", color=ORANGE, ms=6.5, fillstyle="none", label="Listed below")
     axes.margins(0.04, 0.1)
     if not is_skewed:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.12 * y.max())
     axes.set(xlabel="Fitted probability", ylabel="Leverage" + " (log scale)" * bool(is_skewed))
     axes.xaxis.set_major_formatter(_PERCENT)
     axes.yaxis.set_major_formatter(_PLAIN)

@@ -60,4 +60,6 @@ def percent(share: float) -> str:
     rarer = min(share, 1 - share)
     if rarer <= 0:
         return f"{share:.0%}"
-    return f"{share:.{min(max(1, -1 - math.floor(math.log10(rarer))), 6)}%}"
+    if rarer < 1e-6:
+        return "< 0.0001%" if share < 0.5 else "> 99.9999%"
+    return f"{share:.{max(1, -1 - math.floor(math.log10(rarer)))}%}"

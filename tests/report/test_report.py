@@ -110,6 +110,13 @@ def test_odds_ratios_of_any_unit_are_drawn_for_a_round_step():
     assert tiny.table("coefficients")[1][-1] == "< 1e\u2212300"
 
 
+def test_the_axis_follows_effects_that_are_all_huge():
+    data = {"group": ["a", "b"], "events": [0, 10**9], "trials": [10**9] * 2}
+    *axis, _, _, _, ratio = report(data, ["group"], **GROUPED).labels("forest-1")
+    assert ratio.startswith("4.00e18")  # (2 * 10**9 + 1) ** 2
+    assert max(map(value, axis)) > 1e10
+
+
 def test_levels_that_stand_in_for_the_intercept_are_not_drawn_as_ratios():
     assert "forest-1" not in report(LOANS, ["grade"], intercept=False).plots
 

@@ -36,7 +36,8 @@ async function readColumns() {
   $("shape").firstElementChild.textContent = `${file.name}: ${counted(table.rows, "row")}, ${counted(columns.size, "column")}.`;
   $("model").hidden = $("shape").hidden = false;
   changed();
-  if (document.activeElement === document.body) $("grouped").checked ? $("events").focus() : $("outcome").focus();
+  // The button that had the focus goes when its problem, or the form for the key, does.
+  if (document.activeElement === document.body) $($("grouped").checked ? "events" : "outcome").focus();
   return true;
 }
 
@@ -58,7 +59,8 @@ async function useExample() {
 
 async function getReport(event) {
   event.preventDefault();
-  if ($("model").hidden) return;
+  // Enter in a file option means that the columns should be read again, which is under way.
+  if ($("model").hidden || $("file-options").contains(document.activeElement)) return;
   clearProblems();
   changed();
   const { body, problem } = await call("v1/report", file, reportRequest(), "Fitting the model…");
@@ -77,6 +79,8 @@ function tickAll(checked) {
 }
 
 $("form").addEventListener("submit", getReport);
+// Or choosing the same file again, once it has been corrected, would not count as a change.
+$("file").addEventListener("click", () => ($("file").value = ""));
 $("file").addEventListener("change", () => $("file").files.length && useFile($("file").files[0]));
 $("file-options").addEventListener("change", () => {
   changed();
