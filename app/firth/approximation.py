@@ -49,7 +49,7 @@ class Approximation:
         bend = gram(x, np.abs(leverages * (1 - leverages)) * tilts**2)
         return frozen, bend, (x * (weights * tilts)) @ squares.T
 
-    def __call__(self, points: Array, *_: object) -> tuple[Array, Array]:
+    def evaluate(self, points: Array) -> tuple[Array, Array]:
         """How far below the maximum each point is, and the gradient there."""
         heights, scores = self._likelihood(points)
         shifts = points - self._top.theta

@@ -6,7 +6,7 @@ from app.firth.branches import best_branches, dips_between, project, walk
 from app.firth.goals import Goals
 from app.firth.point import Point
 from app.firth.sample import Array, Indices
-from app.firth.search import Maximum, affordable_starts, search
+from app.firth.search import ROUGH_EFFORT, Maximum, affordable_starts, search
 from app.firth.solver import Fit
 from app.firth.stack import Stack
 from app.firth.starts import null_start
@@ -76,7 +76,7 @@ class Audit:
     def _raise_branches(self, which: Indices) -> None:
         """Move each goal to the highest branch found; a limit then lies further out."""
         goals, stack = self._goals, self._stack
-        budget = 4 * affordable_starts(self._rows, stack, rough_terrain=len(self._maxima) > 1)
+        budget = affordable_starts(self._rows, stack, ROUGH_EFFORT if self._maxima[1:] else 4)
         which = self._within(budget // MIN_STARTS_EACH, which)
         if not len(which):
             return

@@ -2,11 +2,11 @@
 
 A test holds some coefficients at zero and maximises over the rest. A limit goes as far in one
 coefficient as the cut-off allows (Venzon and Moolgavkar, 1988). Whatever does not settle here is
-left to the safeguarded climber.
+left to the audit.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,22 +18,28 @@ from app.firth.rows import Rows
 from app.firth.sample import Array, Indices
 from app.firth.stack import MATRIX_CELLS, Stack
 
-# A goal is settled by a step this short, in standard errors. The step is still taken, so the error
-# left in a limit or a statistic is of the order of its square.
-TOLERANCE = 4e-3
-CHEAP_TOLERANCE = 2e-2
-MAX_STEPS, MAX_CHEAP_STEPS = 120, 12
+
+class Stage(NamedTuple):
+    tolerance: float
+    """A goal is settled by a step this short, in standard errors. The step is still taken, so the
+    error left in a limit or a statistic is of the order of its square."""
+    max_steps: int
+    is_overhead: bool = False
+    """Whether a pass costs little more than the calls to numpy around it."""
+
+
+CHEAP, EXACT, SMALL = Stage(2e-2, 12), Stage(4e-3, 120), Stage(4e-3, 120, is_overhead=True)
+# Up to this n p², cheap steps would save nothing.
+MAX_SMALL_COST = 40_000
 MAX_STEP_LENGTH = 2.0
 # Heights up to this size are out by less than the slack in single precision.
 MAX_ROUGH_HEIGHT, SLACK = 1e6, 1e-2
-# Below this n p², an exact pass costs little more than the calls to numpy around it.
-CHEAP_STEPS_PAY = 40_000
 
-Evaluate = Callable[[Array, Indices], tuple[Array, Array]]
+# From points, and the goals they belong to: the drops, the gradients and any R with R'R = I⁻¹.
+Evaluate = Callable[[Array, Indices], tuple[Array, Array, Array | None]]
 
 
-@dataclass(frozen=True, slots=True)
-class _Batch:
+class _Batch(NamedTuple):
     """Some goals, with what is known of the curvature at each."""
 
     which: Indices
@@ -46,31 +52,29 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
     """Move each goal's point to its solution, and mark those that an exact pass has confirmed."""
     count, size = goals.points.shape
     most = min(count, max(1, MATRIX_CELLS // size**2))
-    costly = rows.x.size * size > CHEAP_STEPS_PAY
+    costly = rows.x.size * size > MAX_SMALL_COST
     rough = costly and -top.log_likelihood < MAX_ROUGH_HEIGHT and top.suits_single_precision()
     cheap = Approximation(rows, top, most, rough) if costly else None
     stack = Stack(rows, most, top if rough else None)
     top_height = top.height
 
-    def exact(points: Array, which: Indices) -> tuple[Array, Array]:
+    def exact(points: Array, which: Indices) -> tuple[Array, Array, Array]:
         survey = stack.survey(points)
         goals.max_variances[which] = survey.max_variances
-        return top_height - survey.heights, survey.gradients
+        return top_height - survey.heights, survey.gradients, survey.roots
 
     for first in range(0, count, most):
         which = np.arange(first, min(first + most, count))
         batch = _guess(goals, which, top.theta, cheap.inverse if cheap else top.inverse)
         if cheap:
-            _advance(goals, batch, cheap, CHEAP_TOLERANCE, MAX_CHEAP_STEPS)
-        # Setting finished goals aside pays only where evaluating them costs more than that does.
-        _advance(goals, batch, exact, TOLERANCE, MAX_STEPS, carry=not costly)
+            _advance(goals, batch, lambda points, _: (*cheap.evaluate(points), None), CHEAP)
+        _advance(goals, batch, exact, EXACT if costly else SMALL)
 
 
 def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch:
     """Put each goal at its solution on the quadratic model of the maximum."""
-    identity = np.eye(len(theta))
     tested = goals.tested[which, None]
-    free = identity - regression_on(inverse, tested) @ tested
+    free = np.eye(len(theta)) - regression_on(inverse, tested) @ tested
     for goal, held in goals.joint.items():
         if which[0] <= goal <= which[-1]:
             free[goal - which[0]] -= regression_on(inverse, held) @ held
@@ -81,21 +85,18 @@ def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch
     return _Batch(which, free, free @ inverse)
 
 
-def _advance(
-    goals: Goals,
-    batch: _Batch,
-    evaluate: Evaluate,
-    tolerance: float,
-    steps: int,
-    carry: bool = False,
-) -> None:
-    live, free, inverses = batch.which, batch.free, batch.inverses
+def _advance(goals: Goals, batch: _Batch, evaluate: Evaluate, stage: Stage) -> None:
+    live, free, inverses = batch
     points, outward, is_test = goals.points[live], goals.outward[live], live >= goals.limits
-    drops, gradients = evaluate(points, live)
+    drops, gradients, roots = evaluate(points, live)
+    if stage.is_overhead and roots is not None:
+        # No cheap steps have learnt the curvature out here, so the information stands in for it.
+        spreads = free @ roots.mT
+        inverses = spreads @ spreads.mT
     # A test's steep slope across its constraint would magnify any rounding in V.
     gradients = np.vecmat(gradients, free)
     radii = np.full(len(live), MAX_STEP_LENGTH)
-    for step in range(1, steps + 1):
+    for step in range(1, stage.max_steps + 1):
         uphill, sideways = np.matvec(inverses, gradients), np.matvec(inverses, outward)
         gains = np.vecdot(uphill, gradients)
         # On the quadratic model, the step V(g + λa) ends on the cut-off for this λ.
@@ -104,14 +105,14 @@ def _advance(
         moves, pulls = uphill + multipliers * sideways, multipliers * outward
         # A step counts against the distance from the top, as an error does against a statistic.
         squares = np.abs(np.vecdot(moves, gradients + pulls))
-        lengths = np.sqrt(squares / np.maximum(drops / 4, 1.0))
+        lengths = np.sqrt(squares / np.maximum(drops / 16, 1.0))
         moves /= np.maximum(lengths / radii, 1.0)[:, None]
 
-        going = lengths >= tolerance
-        unfinished = np.count_nonzero(going) if step < steps else 0
-        if not unfinished or not (carry or unfinished == len(live)):
+        going = lengths >= stage.tolerance
+        unfinished = np.count_nonzero(going) if step < stage.max_steps else 0
+        if not unfinished or (unfinished < len(live) and not stage.is_overhead):
             goals.points[live], batch.inverses[live - batch.which[0]] = points + moves, inverses
-            goals.drops[live], goals.settled[live] = drops - gains / 2, lengths < tolerance
+            goals.drops[live], goals.settled[live] = drops - gains / 2, lengths < stage.tolerance
             if not unfinished:
                 return
             live, free, inverses, points, outward, is_test = (
@@ -121,14 +122,16 @@ def _advance(
                 array[going] for array in (drops, gradients, moves, pulls, lengths, radii)
             )
 
-        new_drops, new_gradients = evaluate(points + moves, live)
+        trials = points + moves
+        new_drops, new_gradients, _ = evaluate(trials, live)
         new_gradients = np.vecmat(new_gradients, free)
         # A step must raise the height plus λa'θ. One that does not is tried again, shorter.
         gained = new_drops - np.vecdot(pulls, moves) < drops + SLACK
-        if not gained.all():
+        if np.count_nonzero(gained) < len(live):
             lost = ~gained
-            new_drops[lost], new_gradients[lost], moves[lost] = drops[lost], gradients[lost], 0.0
+            trials[lost], moves[lost] = points[lost], 0.0
+            new_drops[lost], new_gradients[lost] = drops[lost], gradients[lost]
             radii = np.where(lost, np.minimum(radii, lengths) / 8, radii)
         radii = np.minimum(2 * radii, MAX_STEP_LENGTH)
         inverses = secant_update(inverses, moves, gradients - new_gradients)
-        points, drops, gradients = points + moves, new_drops, new_gradients
+        points, drops, gradients = trials, new_drops, new_gradients

@@ -22,6 +22,8 @@ from app.firth.tameness import PROVEN_VARIANCE, rare_levels
 # Multiplications that one search may spend, and the starts that it gets whatever they cost.
 SEARCH_BUDGET = 2e9
 MIN_STARTS, MAX_STARTS = 6, 600
+# Once a second maximum has turned up there may be many more, so the budget is multiplied.
+ROUGH_EFFORT = 10
 PASSES_PER_START = 15
 RANDOM_STARTS = 32
 SCREENING_STEPS = 40
@@ -36,11 +38,11 @@ class Maximum(NamedTuple):
     height: float
 
 
-def affordable_starts(rows: Rows, stack: Stack, rough_terrain: bool) -> int:
-    """How many starts to try. Once a second maximum has turned up, there may be many more."""
+def affordable_starts(rows: Rows, stack: Stack, effort: int) -> int:
+    """How many starts `effort` times the budget pays for."""
     size = stack.size
     cost = (len(rows) + size) * size**2 * (size if stack.has_hessian else 4) * PASSES_PER_START
-    return int(np.clip(SEARCH_BUDGET * (10 if rough_terrain else 1) / cost, MIN_STARTS, MAX_STARTS))
+    return int(np.clip(SEARCH_BUDGET * effort / cost, MIN_STARTS, MAX_STARTS))
 
 
 def search(
@@ -53,7 +55,7 @@ def search(
     maxima, unexplored, waiting = list(known), list(explore), list(starts)
     random = np.random.default_rng(0)
     while waiting or unexplored:
-        allowance = affordable_starts(rows, stack, len(maxima) > 1) - spent
+        allowance = affordable_starts(rows, stack, ROUGH_EFFORT if maxima[1:] else 1) - spent
         if allowance <= 0:
             break
         if unexplored:

@@ -61,4 +61,5 @@ def warm_start(problem: Problem) -> Array:
         # Any closer would be within the error of assuming equal leverages.
         if decrement < 0.5 * size / math.sqrt(count):
             break
-    return theta + step
+    start: Array = theta + step
+    return start

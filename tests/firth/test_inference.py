@@ -80,8 +80,8 @@ def test_no_random_start_finds_a_higher_branch_at_a_limit(sample):
 def test_the_safeguarded_way_agrees_with_the_quick_way(sample, monkeypatch):
     fit = firth.fit(sample)
     quick = firth.profile_inference(fit, 0.9, [[1, 2]])
-    monkeypatch.setattr(pursuit, "TOLERANCE", 0.0)
-    monkeypatch.setattr(pursuit, "MAX_STEPS", 1)
+    for stage in ("EXACT", "SMALL"):
+        monkeypatch.setattr(pursuit, stage, pursuit.Stage(tolerance=0.0, max_steps=1))
     slow = firth.profile_inference(fit, 0.9, [[1, 2]])
     for field in ("lower", "upper", "statistics", "joint_statistics"):
         assert_allclose(getattr(slow, field), getattr(quick, field), atol=2e-5, rtol=1e-6)
