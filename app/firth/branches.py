@@ -3,11 +3,11 @@
 import numpy as np
 
 from app.firth.matrices import regression_on
+from app.firth.neighbours import neighbours, scatter
 from app.firth.newton import Summits, climb
 from app.firth.point import Point
 from app.firth.rows import Rows
 from app.firth.sample import Array, Mask
-from app.firth.search import neighbours, scatter
 from app.firth.stack import Stack
 
 MAX_WALK_STEPS = 100

@@ -10,7 +10,7 @@ from app.firth.sample import Array
 from app.firth.solver import Fit
 from app.firth.stack import Stack
 
-POINTS_EACH_SIDE = 8
+POINTS_EACH_SIDE = 6
 STANDARD_ERRORS_EACH_SIDE = 3.5
 # Under separation the ordinary likelihood only approaches its bound; a picture needs few digits.
 MAX_STEPS = 30

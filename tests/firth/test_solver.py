@@ -116,6 +116,17 @@ def test_no_random_start_finds_a_higher_maximum(seed):
     assert firth.fit(sample).penalized_log_likelihood > highest_maximum(sample, 12)[0] - 1e-6
 
 
+@pytest.mark.parametrize(("count", "copies"), [(300, 1), (2000, 4), (30_000, 60)])
+def test_a_placeholder_does_not_flatten_a_strong_slope(count, copies):
+    """Near a slope of zero, these rows hold up a lower maximum. Released, they have no say."""
+    random = np.random.default_rng(count)
+    features = random.normal(size=(count, 12))
+    events = random.random(count) < expit(-2 * features[:, 0] - 1)
+    features[:copies, 0], events[:copies] = 999_999_999, False
+    without = firth.fit(sample_of(features[copies:], events[copies:]))
+    assert_allclose(firth.fit(sample_of(features, events)).estimates, without.estimates, atol=1e-6)
+
+
 def test_a_saddle_is_left_for_one_of_two_equal_maxima():
     fit = firth.fit(sample_of([-1, 0, 1], [0, 2, 0], [5, 100, 5]))
     assert abs(fit.estimates[1]) > 0.5
