@@ -49,12 +49,15 @@ def ascend(rows: Rows, start: Array, penalized: bool = True) -> tuple[Point, Arr
         move = max(decrement, math.sqrt(slope)) * math.sqrt(point.max_variance)
         if not math.isfinite(move):
             return None
+        # That is only a bound, and worth replacing by the true move where it makes the difference.
+        if TOLERANCE <= move < 10 * TOLERANCE and not point.rough:
+            move = float(np.abs(step @ rows.x).max())
         settled = decrement < 1e-5 and move < TOLERANCE
         if not point.rough and (settled or last_decrement <= decrement < STALLED_DECREMENT):
             return point, point.theta + step, passes
         # Go on in single precision only while the next pass is unlikely to be the last.
         rate = min(decrement / last_decrement, 1.0) if passes > 1 else point.max_variance / 10
-        rough = point.rough and move * rate > TOLERANCE and decrement > 1e-5
+        rough = point.rough and move * rate > 3 * TOLERANCE and decrement > 1e-5
         following = _search_line(rows, point, step, move, rough, penalized)
         if following is None:
             return None

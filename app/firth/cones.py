@@ -88,8 +88,8 @@ def possible_signs(z: Array, functions: Array, tolerance: float) -> tuple[Mask, 
     hull = Hull(z, tolerance)
     signed = np.vstack([functions, -functions])
     possible = np.zeros(len(signed), dtype=bool)
-    for index, target in enumerate(signed):
-        if not possible[index] and (remainder := hull.reach(target).remainder) is not None:
+    for index in np.flatnonzero(np.linalg.norm(signed, axis=1) > tolerance):
+        if not possible[index] and (remainder := hull.reach(signed[index]).remainder) is not None:
             # The point of the cone that answers one question answers many of the others too.
             possible |= signed @ remainder > CLEAR_SIGN
             possible[index] = True

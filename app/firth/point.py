@@ -25,7 +25,6 @@ class Point:
         self.theta = theta
         self.rough = rough
         self._penalized = penalized
-        self._precision = np.float32 if rough else np.float64
         self.responses, self._weights, informations = zip(
             *map_blocks(self._first_sweep, blocks), strict=True
         )
@@ -39,14 +38,17 @@ class Point:
         self.max_variance = float(max(largest))
         self._log_likelihood: float | None = None
 
+    def _design(self, rows: Rows) -> Array:
+        return rows.narrow_x() if self.rough else rows.x
+
     def _first_sweep(self, rows: Rows) -> tuple[Response, Array, Array]:
         response = Response(rows, self.theta)
         weights = response.weights()
-        return response, weights, gram(rows.x_as(self._precision), weights)
+        return response, weights, gram(self._design(rows), weights)
 
     def _second_sweep(self, block: int) -> tuple[Array, Array, Array]:
         response = self.responses[block]
-        variances = quadratic_forms(response.rows.x_as(self._precision), self.root)
+        variances = quadratic_forms(self._design(response.rows), self.root)
         score = response.score(self._weights[block] * variances if self._penalized else None)
         return variances, score, np.maximum.reduce(variances)
 

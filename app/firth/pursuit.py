@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.firth.approximation import Approximation
+from app.firth.ascent import is_costly
 from app.firth.goals import Goals
 from app.firth.matrices import regression_on, secant_update
 from app.firth.point import Point
@@ -28,7 +29,10 @@ class Stage(NamedTuple):
     """Whether a pass costs little more than the calls to numpy around it."""
 
 
-CHEAP, EXACT, SMALL = Stage(2e-2, 12), Stage(4e-3, 120), Stage(4e-3, 120, is_overhead=True)
+CHEAP = Stage(2e-2, 12)
+BRIEF = Stage(2e-2, 2, is_overhead=True)
+EXACT = Stage(4e-3, 120)
+SMALL = Stage(4e-3, 120, is_overhead=True)
 # Up to this n p², cheap steps would save nothing.
 MAX_SMALL_COST = 40_000
 MAX_STEP_LENGTH = 2.0
@@ -57,6 +61,10 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
     cheap = Approximation(rows, top, most, rough) if costly else None
     stack = Stack(rows, most, top if rough else None)
     top_height = top.height
+    cheap_stage = CHEAP if is_costly(rows) else BRIEF
+    # The error that a step leaves goes with the curvature's, which shrinks with the variances.
+    leeway = min(max(top.max_variance, 0.1), 1.0) ** -0.5
+    exact_stage = EXACT._replace(tolerance=EXACT.tolerance * leeway) if costly else SMALL
 
     def exact(points: Array, which: Indices) -> tuple[Array, Array, Array]:
         survey = stack.survey(points)
@@ -67,8 +75,8 @@ def pursue(rows: Rows, top: Point, goals: Goals) -> None:
         which = np.arange(first, min(first + most, count))
         batch = _guess(goals, which, top.theta, cheap.inverse if cheap else top.inverse)
         if cheap:
-            _advance(goals, batch, lambda points, _: (*cheap.evaluate(points), None), CHEAP)
-        _advance(goals, batch, exact, EXACT if costly else SMALL)
+            _advance(goals, batch, lambda points, _: (*cheap.evaluate(points), None), cheap_stage)
+        _advance(goals, batch, exact, exact_stage)
 
 
 def _guess(goals: Goals, which: Indices, theta: Array, inverse: Array) -> _Batch:

@@ -9,7 +9,8 @@ Every formula takes one point (p) or a stack of points (k x p).
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,7 +21,7 @@ Values = TypeVar("Values", Array, float)
 # The largest log-odds whose exponential is finite, by the size of a float.
 MAX_LOG_ODDS = {4: 80.0, 8: 700.0}
 # A block of this many cells stays in cache, and outlasts the cost of calling numpy.
-BLOCK_CELLS = 100_000
+BLOCK_CELLS = 300_000
 MIN_BLOCK_ROWS = 512
 
 # glibc hands freed memory back to the system, to be faulted in again for the next block, until it
@@ -28,7 +29,7 @@ MIN_BLOCK_ROWS = 512
 np.empty(16 * 2**20, dtype=np.uint8)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rows:
     x: Array
     """The folded design (p x n)."""
@@ -53,13 +54,18 @@ class Rows:
         size = -(-len(self) // (2 * -(-len(self) // (2 * most_rows))))
         return [self[start : start + size] for start in range(0, len(self), size)]
 
-    def x_as(self, precision: type[np.floating[Any]]) -> Array:
-        return self.x.astype(precision, copy=False)
+    def narrow_x(self) -> Array:
+        """x in single precision. It is kept for a table that is too small to be split."""
+        return self._kept_narrow_x if self.x.size <= BLOCK_CELLS / 2 else self.x.astype(np.float32)
+
+    @cached_property
+    def _kept_narrow_x(self) -> Array:
+        return self.x.astype(np.float32)
 
     def single_precision(self) -> "Rows":
         vectors = (self.trials, self.minority, self.offset)
         narrowed = (None if v is None else v.astype(np.float32) for v in vectors)
-        return Rows(self.x.astype(np.float32), *narrowed)
+        return Rows(self.narrow_x(), *narrowed)
 
     def with_added_trials(self, added: Array) -> "Rows":
         """These rows with `added` more trials each, half of them events."""

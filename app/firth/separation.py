@@ -132,7 +132,13 @@ def _directions_left(z: Array, overlapping: Mask | None, tolerance: float) -> Ar
     """A basis for the d that are zero on the overlapping rows; None if their rank is in doubt."""
     if overlapping is None:
         return None
-    basis, weakest = _null_space(z[:, overlapping], tolerance)
+    z = z[:, overlapping]
+    # Levels of one outcome just leave columns of zeros, and then no QR factor is needed.
+    filled = z.any(axis=1)
+    products = (z @ z.T)[np.ix_(filled, filled)] / z.shape[1]
+    if np.linalg.eigvalsh(products).min(initial=1.0) > CLEARLY_SPANNED:
+        return np.eye(len(z))[:, ~filled]
+    basis, weakest = _null_space(z, tolerance)
     return basis if weakest > CLEARLY_SPANNED else None
 
 

@@ -17,7 +17,7 @@ def install_python_peer() -> Path:
     python = HOME / "python" / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", HOME / "python"], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-qq", *PYTHON_PACKAGES], check=True)
     return python
 
 

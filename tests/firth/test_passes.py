@@ -20,7 +20,7 @@ def grouped_with_offset():
 
 SAMPLES = {
     "grouped": grouped_with_offset(),
-    "several blocks": ordinary_sample(0, 20_000, 9),
+    "several blocks": ordinary_sample(0, 60_000, 9),
     "sparse": sample_with_levels(0, 3000, 40),
 }
 
