@@ -207,7 +207,7 @@ def main() -> None:
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--rows", type=int, nargs="+")
     parser.add_argument("--coefficients", type=int, default=20)
-    parser.add_argument("--inference", choices=["wald", "profile"], default="wald")
+    parser.add_argument("--inference", choices=["wald", "profile"], default="profile")
     parser.add_argument("--endpoints", choices=ENDPOINTS, nargs="+", default=ENDPOINTS)
     parser.add_argument("--formats", choices=FORMATS, nargs="+", default=list(FORMATS))
     parser.add_argument("--kinds", choices=KINDS, nargs="+", default=list(KINDS))

@@ -22,8 +22,8 @@ class Approximation:
 
     def __init__(self, rows: Rows, top: Point, depth: int, rough: bool) -> None:
         self._top = top
-        augmented = rows.with_added_trials(top.leverages())
-        self._blocks = (augmented.single_precision() if rough else augmented).blocks(depth)
+        self._rough = rough
+        self._blocks = rows.with_added_trials(top.leverages()).blocks(depth)
         self._level = self._likelihood(top.theta[None])[0].astype(np.float64)
         frozen, bend, diagonals = sum_blocks(self._curvature_sums, top.responses)
         self._bend = (bend - diagonals @ diagonals.T) / 2
@@ -57,10 +57,10 @@ class Approximation:
         return self._level - heights - np.vecdot(bends, shifts) / 2, scores + bends
 
     def _likelihood(self, points: Array) -> Sequence[Array]:
-        narrowed = points.astype(self._blocks[0].x.dtype)
+        narrowed = points.astype(np.float32) if self._rough else points
 
         def sweep(block: Rows) -> Sequence[Array]:
-            response = Response(block, narrowed)
+            response = Response(block.single_precision() if self._rough else block, narrowed)
             return response.log_likelihood(), response.score()
 
         return sum_blocks(sweep, self._blocks)

@@ -55,8 +55,9 @@ class Rows:
         return [self[start : start + size] for start in range(0, len(self), size)]
 
     def narrow_x(self) -> Array:
-        """x in single precision. It is kept for a table that is too small to be split."""
-        return self._kept_narrow_x if self.x.size <= BLOCK_CELLS / 2 else self.x.astype(np.float32)
+        """x in single precision. It is kept for a small table, never for a block of one."""
+        is_small = self.x.flags.owndata and self.x.size <= BLOCK_CELLS
+        return self._kept_narrow_x if is_small else self.x.astype(np.float32)
 
     @cached_property
     def _kept_narrow_x(self) -> Array:

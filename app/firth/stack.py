@@ -51,12 +51,8 @@ class Stack:
         self._reference = reference
         self._penalized = penalized
         self._sparse = not self.has_hessian and is_sparse(rows.x)
-        self._blocks = rows.blocks(size // 4 if self._sparse else max(depth, 2 * size))
-        self._product_blocks = self._blocks
-        if reference is not None:
-            self._product_blocks = [block.single_precision() for block in self._blocks]
+        self._blocks = rows.blocks(depth if self._sparse else max(depth, 2 * size))
         self._pairs: dict[int, Array] = {}
-        self._keeps_pairs = rows.x.size * size / 2 <= KEPT_PAIR_CELLS or self._sparse
         if reference is not None:
             ends = np.cumsum([len(block) for block in self._blocks])
             self._reference_weights = np.split(reference.weights(), ends[:-1])
@@ -73,7 +69,7 @@ class Stack:
 
     def _survey(self, points: Array, curvature: bool) -> Survey:
         size, reference, blocks = self.size, self._reference, range(len(self._blocks))
-        precision = self._product_blocks[0].x.dtype
+        precision = np.float64 if reference is None else np.float32
         kept: list[tuple[Response, Array]] = []
         max_variances = np.empty((len(blocks), len(points)))
 
@@ -91,7 +87,7 @@ class Stack:
             if kept:
                 response, weights = kept[0]
             else:
-                response = Response(self._product_blocks[block], points.astype(precision))
+                response = Response(self._narrowed(block), points.astype(precision))
                 weights = response.weights()
             pairs = self._pairs_of(block)
             variances = packed_inverses @ pairs
@@ -113,7 +109,7 @@ class Stack:
         if reference is not None:
             # Where the information has all but vanished, the difference holds no digits of it.
             heights[inflation(reference.information, inverses) > MAX_ROUGH_INFLATION] = np.nan
-        packed_inverses = pack_for_forms(inverses).astype(precision, copy=False)
+        packed_inverses: Array = pack_for_forms(inverses).astype(precision, copy=False)
         gradients, *sums = sum_blocks(second_sweep, blocks)
         found = Survey(heights, gradients, roots, np.maximum.reduce(max_variances))
         if not curvature:
@@ -137,11 +133,15 @@ class Stack:
         direct = (leverages * (3 * variance - 0.5)) @ pairs.T
         return [direct, moments.reshape(len(slopes), self.size, -1)]
 
+    def _narrowed(self, block: int) -> Rows:
+        rows = self._blocks[block]
+        return rows if self._reference is None else rows.single_precision()
+
     def _pairs_of(self, block: int) -> Array:
         pairs = self._pairs.get(block)
         if pairs is None:
-            pairs = pair_products(self._product_blocks[block].x, self._sparse)
-            if self._keeps_pairs:
+            pairs = pair_products(self._narrowed(block).x, self._sparse)
+            if pairs.size * len(self._blocks) <= KEPT_PAIR_CELLS:
                 self._pairs[block] = pairs
         return pairs
 
