@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.firth.ascent import MAX_FIRST_MOVE
-from app.firth.matrices import regression_on, restrict
+from app.firth.matrices import restrict
 from app.firth.sample import Array, Mask
 from app.firth.stack import Stack, Survey
 
@@ -46,6 +46,8 @@ def climb(
     moves = np.zeros((count, size))
     radii = np.full(count, MAX_FIRST_MOVE + math.sqrt(size))
     shrinks = np.full(count, MAX_SHRINKS)
+    # Whitening by a nearly singular information can let a step leave the constraint.
+    allowed = None if held is None else restrict(np.eye(size), held)
     live = np.arange(count)
     for _ in range(steps):
         trials = summits.points[live] + moves[live]
@@ -63,10 +65,8 @@ def climb(
             newton, decrements, lengths = _newton_steps(
                 survey, None if held is None else held[moved]
             )
-            if held is not None:
-                # Whitening by a nearly singular information can let a step leave the constraint.
-                leaks = np.matvec(held[moved], newton)
-                newton -= np.matvec(regression_on(np.eye(size), held[moved]), leaks)
+            if allowed is not None:
+                newton = np.matvec(allowed[moved], newton)
             done = decrements < tolerance
             scales = np.where(done, 1.0, np.minimum(1.0, radii[moved] / lengths))
             moves[moved] = newton * scales[:, None]

@@ -34,6 +34,26 @@ def pack_for_forms(matrices: Array) -> Array:
     return matrices[..., first, second] * multiplicity
 
 
+@lru_cache(maxsize=8)
+def _triple_layout(size: int) -> tuple[Indices, Indices, Indices]:
+    """Each distinct x_j x_k x_l as a pair and a third factor, and where each (j, k, l) finds it."""
+    low, middle, high = np.sort(np.indices((size, size, size)), axis=0)
+    distinct, position = np.unique(_layout(size)[2][low, middle] * size + high, return_inverse=True)
+    return distinct // size, distinct % size, position
+
+
+def triple_products(x: Array, pairs: Array) -> Array:
+    """As `pair_products`, for three factors."""
+    pair, third, _ = _triple_layout(len(x))
+    products: Array = pairs[pair] * x[third]
+    return products
+
+
+def unpack_triples(packed: Array, size: int) -> Array:
+    """The symmetric p x p x p arrays of sums of `triple_products`."""
+    return packed.take(_triple_layout(size)[2], axis=-1)
+
+
 def is_sparse(x: Array) -> bool:
     """Whether most products are zero, as they are for a feature with many levels."""
     if len(x) < 2 * SPARSE_COST:

@@ -6,9 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from app.firth.matrices import half_log_determinant, inflation, inverse_root
-from app.firth.pairs import is_sparse, pack_for_forms, pair_products, unpack
+from app.firth.pairs import (
+    is_sparse,
+    pack_for_forms,
+    pair_products,
+    triple_products,
+    unpack,
+    unpack_triples,
+)
 from app.firth.point import Point
-from app.firth.rows import Response, Rows
+from app.firth.rows import BLOCK_CELLS, Response, Rows
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
 
@@ -52,13 +59,16 @@ class Stack:
         self._penalized = penalized
         self._sparse = not self.has_hessian and is_sparse(rows.x)
         self._blocks = rows.blocks(depth if self._sparse else max(depth, 2 * size))
+        self._most_points = max(depth, BLOCK_CELLS // (3 * len(self._blocks[0])))
         self._pairs: dict[int, Array] = {}
+        self._triples: dict[int, Array] = {}
         if reference is not None:
             ends = np.cumsum([len(block) for block in self._blocks])
             self._reference_weights = np.split(reference.weights(), ends[:-1])
 
     def survey(self, points: Array, curvature: bool = False) -> Survey:
         most = max(1, MATRIX_CELLS // self.size ** (3 if curvature and self.has_hessian else 2))
+        most = min(most, self._most_points)
         if len(points) <= most:
             return self._survey(points, curvature)
         parts = [
@@ -96,7 +106,11 @@ class Stack:
             score = response.score(leverages if self._penalized else None)
             if not curvature:
                 return (score,)
-            return score, leverages @ pairs.T, *self._curvature_sums(response, leverages, pairs)
+            return (
+                score,
+                leverages @ pairs.T,
+                *self._curvature_sums(block, response, leverages, pairs),
+            )
 
         heights, packed = sum_blocks(first_sweep, blocks)
         informations = unpack(packed, size)
@@ -114,10 +128,12 @@ class Stack:
         found = Survey(heights, gradients, roots, np.maximum.reduce(max_variances))
         if not curvature:
             return found
-        metrics, *terms = (unpack(packed, size) for packed in sums)
-        return found._replace(curvatures=_curvatures(informations, roots, terms), metrics=metrics)
+        curvatures = _curvatures(informations, roots, sums[1:])
+        return found._replace(curvatures=curvatures, metrics=unpack(sums[0], size))
 
-    def _curvature_sums(self, response: Response, leverages: Array, pairs: Array) -> list[Array]:
+    def _curvature_sums(
+        self, block: int, response: Response, leverages: Array, pairs: Array
+    ) -> list[Array]:
         """The sums over rows in the penalty's curvature.
 
         With v = π(1 - π), it is -½ X' diag(h(1 - 6v)) X + ½ tr(I⁻¹ ∂I/∂θ_j I⁻¹ ∂I/∂θ_k), and it is
@@ -129,9 +145,9 @@ class Stack:
         if not self.has_hessian:
             return [(leverages * variance) @ pairs.T]
         slopes = response.weights() * (response.complement - response.probability)
-        moments = (slopes[:, None, :] * response.rows.x).reshape(-1, len(response.rows)) @ pairs.T
-        direct = (leverages * (3 * variance - 0.5)) @ pairs.T
-        return [direct, moments.reshape(len(slopes), self.size, -1)]
+        if block not in self._triples:
+            self._triples[block] = triple_products(response.rows.x, pairs)
+        return [(leverages * (3 * variance - 0.5)) @ pairs.T, slopes @ self._triples[block].T]
 
     def _narrowed(self, block: int) -> Rows:
         rows = self._blocks[block]
@@ -147,9 +163,10 @@ class Stack:
 
 
 def _curvatures(informations: Array, roots: Array, terms: Sequence[Array]) -> Array:
-    curvatures = informations + terms[0] if terms else informations
+    size = roots.shape[-1]
+    curvatures = informations + unpack(terms[0], size) if terms else informations
     if len(terms) == 2:
-        derivatives = roots[:, None] @ terms[1] @ roots.mT[:, None]
+        derivatives = roots[:, None] @ unpack_triples(terms[1], size) @ roots.mT[:, None]
         flat = derivatives.reshape(*roots.shape[:2], -1)
         curvatures += 0.5 * flat @ flat.mT
     return curvatures

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from benchmarks.synthetic import Synthetic, ordinary
+from benchmarks.synthetic import Synthetic, heavy_tails, ordinary
 
 LIBRARY_JOBS = ("fit", "profile", "separation")
 LENDING_CLUB_FEATURES = [
@@ -49,6 +49,8 @@ def standard_cases(most_rows: int, seed: int, lending_club: Path | None) -> list
         (1_000_000, 20, 1, "fit"),
     ]
     cases = [case(*size) for size in sizes if size[0] <= most_rows]
+    skewed = [heavy_tails(1000, 10, seed + index) for index in range(5)]
+    cases.append(Case("1,000 x 10, heavy tails", skewed))
     if lending_club:
         frame = pl.read_csv(lending_club, infer_schema_length=None)
         columns = {
