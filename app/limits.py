@@ -17,6 +17,8 @@ class Limits:
     """An Excel, Parquet or Arrow file once it is decompressed."""
     max_nesting: int = 32
     """Arrays and objects inside one another in JSON."""
+    max_field_values: int = 2_500_000
+    """Values in the fields other than `data`. A model of 1,000 coefficients has two million."""
     max_rows: int = 5_000_000
     max_columns: int = 5_000
     max_cells: int = 100_000_000

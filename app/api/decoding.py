@@ -19,6 +19,7 @@ Options = TypeVar("Options", bound=TableOptions)
 
 LARGE_BYTES = 4 << 20
 MAX_FAULTS = 5
+MAX_READ_FAULTS = 50_000
 MAX_FAULT_LENGTH = 400
 
 
@@ -33,12 +34,12 @@ def decode(
         fields, data = json_text.parse(request, limits, "The part `request`")
         if data is not None:
             raise InvalidError("invalid_request", "Send `data` as a file or in JSON, not as both.")
-        options = _validate(schema, fields)
+        options = _validate(schema, fields, limits)
         return options, read_file(file, options.file, limits)
 
     accepted = "application/json, or multipart/form-data with the parts `data` and `request`"
     fields, data = _parse_json(content_type, body, limits, accepted)
-    options = _validate(schema, fields)
+    options = _validate(schema, fields, limits)
     if data is None:
         raise InvalidError(
             "invalid_request", "`data` is required: the table, as columns or records."
@@ -53,7 +54,7 @@ def decode_options(
     fields, data = _parse_json(content_type, body, limits, "application/json")
     if data is not None:
         raise InvalidError("invalid_request", "`data` is not a field of this request.")
-    return _validate(schema, fields)
+    return _validate(schema, fields, limits)
 
 
 def _media_type(content_type: str) -> str:
@@ -77,10 +78,15 @@ def _parse_json(
         return json_blocks.parse(mmap(file.fileno(), 0, access=ACCESS_READ), limits)
 
 
-def _validate(schema: type[Fields], fields: bytes) -> Fields:
+def _validate(schema: type[Fields], fields: bytes, limits: Limits) -> Fields:
+    limits.check("field_values", fields.count(b","), "Apart from `data`, the request")
     try:
         return schema.model_validate_json(fields)
     except ValidationError as error:
+        if (count := error.error_count()) > MAX_READ_FAULTS:
+            # Listing faults is the slow part, and pydantic lists all of them or none.
+            detail = f"The fields have {count:,} faults. Look for a long list of the wrong type."
+            raise InvalidError("invalid_request", detail) from None
         faults = error.errors(include_url=False, include_input=False, include_context=False)
     # A misspelt field also shows as a missing one, and the misspelling is the cause.
     faults.sort(key=lambda fault: fault["type"] != "extra_forbidden")

@@ -88,3 +88,14 @@ def test_ordinary_json_does_not_load_polars():
         "sys.exit('polars' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("count", "code"), [(60_000, "invalid_request"), (200_000, "too_many_field_values")]
+)
+def test_a_long_wrong_list_gets_a_short_refusal(count, code):
+    body = b'{"features": [%b1]}' % (b"1," * (count - 1))
+    with pytest.raises(ServiceError) as caught:
+        decode_options(JSON, body, Request, Limits(max_field_values=100_000))
+    assert caught.value.code == code
+    assert len(caught.value.detail) < 200
