@@ -24,7 +24,7 @@ class Approximation:
         self._top = top
         self._rough = rough
         self._blocks = rows.with_added_trials(top.leverages()).blocks(depth)
-        self._level = self._likelihood(top.theta[None])[0].astype(np.float64)
+        self._level = sum(Response(block, top.theta).log_likelihood() for block in self._blocks)
         frozen, bend, diagonals = sum_blocks(self._curvature_sums, top.responses)
         self._bend = (bend - diagonals @ diagonals.T) / 2
         # Further out the likelihood flattens, and a large quadratic term would take over.

@@ -37,7 +37,7 @@ def solve_profiles(fit: Fit, depth: float, groups: Sequence[Sequence[int]]) -> P
     if len(doubtful := _doubtful(fit, goals)):
         audit = Audit(fit, goals)
         maxima = audit.settle(doubtful)
-        if maxima[0].height > fit.point.height + 1e-6:
+        if maxima[0].theta is not fit.point.theta:
             return solve_profiles(
                 fit_at_highest(fit.problem, maxima, fit.iterations), depth, groups
             )

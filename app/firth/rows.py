@@ -85,15 +85,18 @@ class Rows:
 class Response:
     """What the model predicts for some rows at the given points."""
 
-    __slots__ = ("_odds", "complement", "expected", "log_odds", "probability", "rows")
+    __slots__ = ("_capped", "_odds", "complement", "expected", "log_odds", "probability", "rows")
 
     def __init__(self, rows: Rows, points: Array) -> None:
         self.rows = rows
         self.log_odds: Array = points @ rows.x
         if rows.offset is not None:
             self.log_odds += rows.offset
-        odds = np.minimum(self.log_odds, MAX_LOG_ODDS[points.itemsize])
-        self._odds = np.exp(odds, out=odds)
+        cap = MAX_LOG_ODDS[points.itemsize]
+        self._capped = not np.maximum.reduce(self.log_odds, None, initial=0.0) <= cap
+        self._odds = odds = np.exp(
+            np.minimum(self.log_odds, cap) if self._capped else self.log_odds
+        )
         total = odds + 1.0
         self.complement: Array = np.reciprocal(total, out=total)
         self.probability: Array = odds * self.complement
@@ -102,7 +105,8 @@ class Response:
     def log_likelihood(self) -> Array:
         """Σ yη - m log(1 + exp η)."""
         loss = np.log1p(self._odds)
-        np.maximum(loss, self.log_odds, out=loss)  # exact where the odds were capped
+        if self._capped:
+            np.maximum(loss, self.log_odds, out=loss)
         rows = self.rows
         total: Array = -(
             np.add.reduce(loss, axis=-1) if rows.trials is None else loss @ rows.trials

@@ -63,8 +63,14 @@ def search(
             if all(gap @ gap > SAME_SUMMIT**2 for gap in gaps):
                 maxima.append(maximum)
                 unexplored.append(maximum)
-    # Rounding must not choose between maxima that tie, so the first found keeps its place.
-    return sorted(maxima, key=lambda maximum: -round(maximum.height, 8))
+    return _ranked(maxima) if maxima else []
+
+
+def _ranked(maxima: list[Maximum]) -> list[Maximum]:
+    """Highest first. Rounding must not decide a tie, so the first found wins one."""
+    first = maxima[0]
+    head_start = 1e-7 + 1e-13 * abs(first.height)
+    return sorted(maxima, key=lambda each: -each.height - head_start * (each is first))
 
 
 def _summits_from(rows: Rows, stack: Stack, starts: list[Array]) -> list[tuple[Maximum, Array]]:

@@ -87,7 +87,9 @@ def fit_at_highest(problem: Problem, maxima: Sequence[Maximum], passes: int) -> 
     if end is None:
         raise NotConvergedError
     point, theta, more_passes = end
-    return _describe(problem, point, theta, passes + more_passes, tuple(maxima[1:]))
+    # Polishing can lower a height by its rounding, which must not put another maximum ahead.
+    others = tuple(Maximum(other.theta, min(other.height, point.height)) for other in maxima[1:])
+    return _describe(problem, point, theta, passes + more_passes, others)
 
 
 def _describe(

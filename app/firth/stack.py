@@ -1,6 +1,7 @@
 """The objective at many points at once: exact passes, side by side."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from app.firth.pairs import (
 from app.firth.point import Point
 from app.firth.rows import BLOCK_CELLS, Response, Rows
 from app.firth.sample import Array
-from app.firth.threads import sum_blocks
+from app.firth.threads import map_blocks, sum_blocks
 
 # Pair products are kept between passes up to this many cells, and made afresh beyond it.
 KEPT_PAIR_CELLS = 6_000_000
@@ -71,9 +72,10 @@ class Stack:
         most = min(most, self._most_points)
         if len(points) <= most:
             return self._survey(points, curvature)
-        parts = [
-            self._survey(points[at : at + most], curvature) for at in range(0, len(points), most)
-        ]
+        chunks = [points[at : at + most] for at in range(0, len(points), most)]
+        # Threads go to the rows if those are split, and otherwise to the points.
+        work = partial(self._survey, curvature=curvature)
+        parts = map_blocks(work, chunks) if len(self._blocks) == 1 else list(map(work, chunks))
         fields = zip(*parts, strict=True)
         return Survey(*(np.concatenate(field) for field in fields if field[0] is not None))
 

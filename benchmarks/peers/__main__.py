@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import start_service
 from benchmarks.peers import contest, results
-from benchmarks.peers.cases import as_body, as_matrix, standard_cases
+from benchmarks.peers.cases import AGREEMENT, as_body, as_matrix, standard_cases
 from benchmarks.peers.install import install_python_peer, install_r_peers
 from benchmarks.synthetic import Synthetic, ordinary
 
@@ -30,8 +30,8 @@ def time_segments(count: int, seed: int, port: int, python: Path) -> None:
         for threads in contest.THREAD_SETTINGS
     ]
     last = reply["segments"][-1]["result"]["coefficients"]
-    estimates, errors = (np.array([c[key] for c in last]) for key in ("estimate", "std_error"))
-    contest.compare("The last segment", estimates, runs[0]["estimates"], errors)
+    for ours_last, theirs in zip(last, runs[0]["estimates"], strict=True):
+        assert abs(ours_last["estimate"] - theirs) < AGREEMENT * ours_last["std_error"]
     profile, separation = (min(run[job] for run in runs) for job in ("profile", "separation"))
     print(
         f"\n{count:,} segments of {SEGMENT_ROWS} x {SEGMENT_COEFFICIENTS}: {ours:.2f} s. A loop "
@@ -68,9 +68,14 @@ def main() -> int:
         time_segments(1000, options.seed, port, python)
     if options.plot:
         results.plot(cases, options.plot)
-    print("\nThe answers differ:" if contest.disagreements else "\nAll the answers agree.")
-    print("\n".join(contest.disagreements))
-    return bool(contest.disagreements)
+    for case in cases:
+        print(
+            f"\n{case.name}:",
+            "\n  ".join(["", *case.differences]) or "all the answers agree.",
+            end="",
+        )
+    print()
+    return any(case.differences and not case.has_several_maxima for case in cases)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ import polars as pl
 
 from benchmarks.synthetic import Synthetic, heavy_tails, ordinary
 
+# In standard errors. The peers' default tolerances are far looser than ours.
+AGREEMENT = 0.02
 LIBRARY_JOBS = ("fit", "profile", "separation")
 LENDING_CLUB_FEATURES = [
     *("term", "int_rate", "addr_state", "verification_status", "annual_inc", "emp_length"),
@@ -23,11 +25,21 @@ class Case:
     name: str
     tables: list[Synthetic]
     jobs: tuple[str, ...] = (*LIBRARY_JOBS, "http")
+    has_several_maxima: bool = False
+    """If so, a peer may stop at a lower one, and its answers need not be ours."""
+    differences: list[str] = field(default_factory=list)
     seconds: dict[tuple[str, str], list[float]] = field(default_factory=dict)
     """By (who, job), for each table, at the best thread setting."""
 
     def record(self, who: str, job: str, seconds: list[float]) -> None:
         self.seconds[who, job] = list(np.minimum(self.seconds.get((who, job), np.inf), seconds))
+
+    def compare(self, label: str, ours: np.ndarray, theirs: object, errors: np.ndarray) -> None:
+        gap = np.max(np.abs(np.array(theirs, dtype=float) - ours) / errors)
+        if not gap < AGREEMENT:
+            self.differences.append(
+                f"{label}: " + ("none given" if np.isnan(gap) else f"{gap:.2g} standard errors off")
+            )
 
     def ratios(self, who: str, job: str) -> np.ndarray:
         """How many times faster we are, on each table that the peer ran."""
@@ -50,7 +62,7 @@ def standard_cases(most_rows: int, seed: int, lending_club: Path | None) -> list
     ]
     cases = [case(*size) for size in sizes if size[0] <= most_rows]
     skewed = [heavy_tails(1000, 10, seed + index) for index in range(5)]
-    cases.append(Case("1,000 x 10, heavy tails", skewed))
+    cases.append(Case("1,000 x 10, heavy tails", skewed, has_several_maxima=True))
     if lending_club:
         frame = pl.read_csv(lending_club, infer_schema_length=None)
         columns = {

@@ -18,20 +18,17 @@ from app import firth
 from benchmarks.harness import JSON, ROOT, environment, free_port, wait_until
 from benchmarks.peers.cases import LIBRARY_JOBS, Case, as_body, as_matrix
 from benchmarks.peers.stopwatch import measure
+from tests.firth.reference import evaluate
 
 THREAD_SETTINGS = sorted({1, os.cpu_count() or 1})
-# In standard errors. The peers' default tolerances are far looser than ours.
-AGREEMENT = 0.02
-# Past this n p², the slower R packages take minutes; logistf's limits, past a hundredth of it.
+# Past this n p², the slower R packages take minutes; logistf's limits, past a tenth of it.
 MAX_R_COST = 5e7
 
-disagreements: list[str] = []
 
-
-def compare(label: str, ours: np.ndarray, theirs: object, errors: np.ndarray) -> None:
-    gap = np.max(np.abs(np.array(theirs, dtype=float) - ours) / errors)
-    if not gap < AGREEMENT:
-        disagreements.append(f"{label}: {gap:.2g} standard errors")
+def check_estimates(case: Case, who: str, fit: firth.Fit, estimates: list[float]) -> None:
+    case.compare(f"{who}, estimates", fit.estimates, estimates, fit.std_errors)
+    height = evaluate(fit.sample, np.array(estimates))[0]
+    assert not height > fit.penalized_log_likelihood + 1e-6, f"{who} found a higher maximum"
 
 
 def with_threads(count: int) -> dict[str, str]:
@@ -78,7 +75,7 @@ def time_firthmodels(case: Case, fits: list[firth.Fit], python: Path) -> None:
         for job in jobs:
             case.record("firthmodels", job, [result[job] for result in results])
     for fit, result in zip(fits, results, strict=True):
-        compare(f"{case.name}, firthmodels", fit.estimates, result["estimates"], fit.std_errors)
+        check_estimates(case, "firthmodels", fit, result["estimates"])
 
 
 def time_r(case: Case, fit: firth.Fit, scripts: dict[str, Path]) -> None:
@@ -97,7 +94,7 @@ def time_r(case: Case, fit: firth.Fit, scripts: dict[str, Path]) -> None:
                 output = subprocess.check_output(command, env=with_threads(threads))
                 seconds, *estimates = map(float, output.split())
                 case.record(name, job, [seconds])
-            compare(f"{case.name}, {name}", fit.estimates, estimates, fit.std_errors)
+            check_estimates(case, name, fit, estimates)
 
 
 def time_post(port: int, body: bytes, path: str = "/v1/fit") -> tuple[float, dict]:
@@ -141,17 +138,20 @@ def time_http(case: Case, our_port: int, baseline_ports: list[int]) -> None:
             seconds, theirs = zip(*(time_post(port, body) for body in bodies), strict=True)
             case.record("firthmodels", job, seconds)
         for our, their in zip(ours, theirs, strict=True):
-            _compare_replies(f"{case.name}, {job}", our, their, inference == "profile")
+            _compare_replies(case, our, their, inference == "profile")
 
 
-def _compare_replies(label: str, ours: dict, theirs: dict, with_limits: bool) -> None:
+def _compare_replies(case: Case, ours: dict, theirs: dict, with_limits: bool) -> None:
     """Wald limits are left out: firthmodels takes its standard errors from another matrix."""
     entries = ours["coefficients"][1:] + ours["coefficients"][:1]
     errors = np.array([entry["std_error"] for entry in entries])
     fields = [("estimate", "estimates"), ("ci_lower", "lower"), ("ci_upper", "upper")]
     for our, their in fields if with_limits else fields[:1]:
-        compare(
-            f"{label}, {their}", np.array([entry[our] for entry in entries]), theirs[their], errors
+        case.compare(
+            f"firthmodels over HTTP, {their}",
+            np.array([entry[our] for entry in entries]),
+            theirs[their],
+            errors,
         )
     if theirs["separated"] != (ours["separation"]["status"] != "none"):
-        disagreements.append(f"{label}: separation")
+        case.differences.append("firthmodels over HTTP, separation")
