@@ -48,21 +48,27 @@ def spooled(folder):
     return list(folder.glob("firth-spool-*/*"))
 
 
-def is_gone(process):
+def is_running_and(process, condition):
+    """A process can end at any moment, and then meets no condition."""
     try:
-        return process.status() == psutil.STATUS_ZOMBIE
+        return process.status() != psutil.STATUS_ZOMBIE and condition(process)
     except psutil.NoSuchProcess:
-        return True
+        return False
+
+
+def is_gone(process):
+    return not is_running_and(process, bool)
 
 
 def main_workers(service):
     lowest = min(19, os.nice(0) + MAIN_NICENESS)
-    return [process for process in service.family() if process.nice() == lowest]
+    return [each for each in service.family() if is_running_and(each, lambda p: p.nice() == lowest)]
 
 
 def busy_workers(service, count=1):
     def busy():
-        return [each for each in main_workers(service) if each.cpu_percent(0.1) > 5]
+        workers = main_workers(service)
+        return [each for each in workers if is_running_and(each, lambda p: p.cpu_percent(0.1) > 5)]
 
     wait_until(lambda: metric(service.client, "firth_running_jobs") == count)
     found = []
@@ -79,6 +85,7 @@ def begin_endless_fit(service):
 def test_a_killed_worker_costs_only_its_own_request(service, spool, background):
     doomed = background(service.client.post, "/v1/fit", content=ENDLESS, headers=JSON)
     (victim,) = busy_workers(service)
+    wait_until(lambda: len(main_workers(service)) == 2)
     (bystander,) = set(main_workers(service)) - {victim}
     bystander.suspend()
     spared = background(service.client.post, "/v1/fit", json=LARGE)
@@ -163,6 +170,7 @@ def test_the_deadline_stops_the_work_and_a_stalled_upload(make_server, backgroun
 def test_sigterm_finishes_the_fit_in_flight(make_server, tmp_path_factory, background):
     spool = tmp_path_factory.mktemp("t")
     service = make_server(FIRTH_WORKERS=1, TMPDIR=spool)
+    wait_until(lambda: main_workers(service))
     family = service.family()
     (worker,) = main_workers(service)
     worker.suspend()  # so that the fit is certain to be in flight
