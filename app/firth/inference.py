@@ -32,6 +32,7 @@ class Inference:
     """Coefficients whose confidence set has a gap; their limits are its hull."""
 
 
+@np.errstate(all="ignore")
 def wald_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
     """Limits and tests from the estimates and their covariance."""
     margins = _normal_quantile(confidence_level) * fit.std_errors

@@ -64,7 +64,8 @@ def regression_on(inverses: Array, held: Array) -> Array:
         scaled: Array = moves / (variances + (variances == 0))
         return scaled
     padding = np.eye(held.shape[-2]) * (variances == 0)
-    return moves @ np.linalg.inv(variances + padding)
+    roots = inverse_root(variances + padding)
+    return moves @ roots.mT @ roots
 
 
 def restrict(inverses: Array, held: Array) -> Array:

@@ -85,7 +85,7 @@ def prepare(sample: Sample) -> Problem:
     if spread is None:
         spread = _spread_if_well_conditioned(rows.x, centre)
     total = float(count if rows.trials is None else np.add.reduce(trials))
-    rate = (float(np.add.reduce(events)) + 0.5) / (total + 1)
+    rate = min((float(np.add.reduce(events)) + 0.5) / (total + 1), 1 - ROUNDING)
     describe = partial(Problem, sample, used, signs, rows, idle, to_caller, 0.0)
     if spread is not None:
         return describe(spread, total, rate)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.firth.ascent import is_costly
-from app.firth.matrices import secant_update
+from app.firth.matrices import inverse_root, secant_update
 from app.firth.problem import Problem
 from app.firth.rows import Response, Rows
 from app.firth.sample import Array
@@ -25,7 +25,8 @@ def null_start(problem: Problem) -> Array:
         theta[0] = level / problem.to_caller[0, 0]
         return theta
     wanted = level * problem.signs - (0.0 if rows.offset is None else rows.offset)
-    start: Array = np.linalg.solve(rows.x @ rows.x.T, rows.x @ wanted)
+    root = inverse_root(rows.x @ rows.x.T)
+    start: Array = (root @ (rows.x @ wanted)) @ root
     return start
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -155,3 +157,20 @@ def test_fewer_trials_than_coefficients_are_refused():
     sample = ordinary_sample(6)
     with pytest.raises(firth.TooFewTrialsError):
         firth.fit(sample_of(sample.x[1:].T, sample.events / 80, sample.trials / 80))
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(seeds)
+def test_absurd_values_give_an_answer_or_a_reason(seed):
+    random = np.random.default_rng(seed)
+    features = random.choice([0, 1, -1, 3.3, 1e-9, 1e9], (6, 2)) * random.choice(
+        [1, 1e-30, 1e100], 2
+    )
+    trials = random.choice([1, 1, 0.3, 10, 1e14], 6)
+    sample = sample_of(
+        features, trials * random.choice([0, 0.5, 1], 6), trials, None, seed % 2 == 0
+    )
+    with suppress(firth.FirthError):
+        found = firth.profile_inference(firth.fit(sample), 0.95, [range(len(sample.x))])
+        assert np.isfinite(found.fit.estimates).all()
+        assert not (found.lower > found.upper).any()
