@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.firth.matrices import gram, inverse_root
+from app.firth.matrices import gram, invert, is_positive_definite
 from app.firth.point import Point
 from app.firth.rows import Response, Rows
 from app.firth.sample import Array
@@ -28,10 +28,9 @@ class Approximation:
         frozen, bend, diagonals = sum_blocks(self._curvature_sums, top.responses)
         self._bend = (bend - diagonals @ diagonals.T) / 2
         # Further out the likelihood flattens, and a large quadratic term would take over.
-        if np.isnan(inverse_root(MAX_BEND * (top.information + frozen) - self._bend)[0, 0]):
+        if not is_positive_definite(MAX_BEND * (top.information + frozen) - self._bend):
             self._bend[:] = 0.0
-        root = inverse_root(top.information + frozen - self._bend)
-        self.inverse = root.T @ root
+        self.inverse = invert(top.information + frozen - self._bend)
         """The inverse of the model's curvature at the maximum."""
 
     def _curvature_sums(self, response: Response) -> Sequence[Array]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from app.firth.matrices import inverse_root
+from app.firth.matrices import invert
 from app.firth.point import Point
 from app.firth.rows import Rows
 from app.firth.sample import Array
@@ -77,8 +77,7 @@ def _inverse_curvature(point: Point, level_sizes: Array | None) -> Array:
         return point.inverse
     information = point.information
     extra = (information / (level_sizes * information.diagonal())) @ information
-    root = inverse_root(information + extra)
-    return root.T @ root
+    return invert(information + extra)
 
 
 def _rank_one_update(inverse: Array, step: Array, fall: Array) -> Array:

@@ -19,6 +19,16 @@ def inverse_root(matrices: Array) -> Array:
     return roots
 
 
+def invert(matrix: Array) -> Array:
+    """A⁻¹; NaN where A is not positive definite."""
+    root = inverse_root(matrix)
+    return root.T @ root
+
+
+def is_positive_definite(matrix: Array) -> bool:
+    return bool(np.isfinite(inverse_root(matrix)[0, 0]))
+
+
 def half_log_determinant(roots: Array) -> Array:
     """½ log det A, from `inverse_root(A)`."""
     total: Array = np.add.reduce(np.log(roots.diagonal(0, -2, -1)), axis=-1)

@@ -10,7 +10,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from app.firth.matrices import gram, inverse_root, restrict
+from app.firth.matrices import gram, inverse_root, invert, restrict
 from app.firth.point import Point
 from app.firth.rows import Response, Rows
 from app.firth.sample import Array, Mask
@@ -79,7 +79,8 @@ def _distinct(rows: Rows, point: Point, ranks: Array) -> Iterator[tuple[int, Mas
 def _step_without(rows: Rows, point: Point, left_out: Mask, held: Array | None) -> Array:
     """One scoring step towards the fit of the other rows, however far that takes these."""
     others = Response(rows[~left_out], point.theta)
-    root = inverse_root(gram(others.rows.x, others.weights()))
-    inverse = root.T @ root if held is None else restrict(root.T @ root, held)
+    inverse = invert(gram(others.rows.x, others.weights()))
+    if held is not None:
+        inverse = restrict(inverse, held)
     step: Array = inverse @ others.score(point.leverages()[~left_out])
     return point.theta + step if np.isfinite(step).all() else point.theta

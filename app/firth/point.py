@@ -76,9 +76,6 @@ class Point:
     def log_odds(self) -> Array:
         return _join([response.log_odds for response in self.responses])
 
-    def probabilities(self) -> Array:
-        return _join([response.probability for response in self.responses])
-
     def weights(self) -> Array:
         return _join(self._weights)
 

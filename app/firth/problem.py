@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from app.firth.errors import RankDeficientError
-from app.firth.matrices import inverse_root, triangular_factor
+from app.firth.matrices import invert, triangular_factor
 from app.firth.rows import Rows
 from app.firth.sample import Array, Indices, Sample
 from app.firth.threads import map_blocks
@@ -129,8 +129,7 @@ def _centre_and_fold(x: Array, centre: Array, signs: Array) -> Array:
 
 def _spread_if_well_conditioned(x: Array, centre: Array) -> Array | None:
     products = x @ x.T / x.shape[1]
-    root = inverse_root(products)
-    spread = root.T @ root
+    spread = invert(products)
     # A column's spread must also stand clear of the rounding in its raw values.
     clearance = products.diagonal() + (RANK_TOLERANCE * centre) ** 2
     return spread if np.maximum.reduce(clearance * spread.diagonal()) < MAX_INFLATION else None

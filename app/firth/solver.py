@@ -14,7 +14,7 @@ from app.firth.point import Point
 from app.firth.problem import Problem, prepare, whiten
 from app.firth.sample import Array, Sample
 from app.firth.search import Maximum, search
-from app.firth.stack import Stack
+from app.firth.stack import affords_hessian
 from app.firth.starts import null_start, warm_start
 from app.firth.tameness import is_tame
 
@@ -69,7 +69,7 @@ def fit(sample: Sample) -> Fit:
         return _describe(problem, point, theta, passes, ())
     # `ascend` can stop on a saddle, so where Newton's method is affordable it has the last word.
     reached = [Maximum(theta, point.height)]
-    if Stack(rows, 1).has_hessian:
+    if affords_hessian(rows):
         return fit_at_highest(problem, search(rows, [], [theta]) or reached, passes)
     return fit_at_highest(problem, search(rows, reached, [], reached), passes)
 

@@ -44,6 +44,10 @@ class Survey(NamedTuple):
     """X'HX, which measures a step by how far it moves the log-odds of the rows that matter."""
 
 
+def affords_hessian(rows: Rows) -> bool:
+    return len(rows) * len(rows.x) ** 3 <= MAX_HESSIAN_COST
+
+
 class Stack:
     """Evaluates the objective for stacks of points, of about `depth` at a time.
 
@@ -55,7 +59,7 @@ class Stack:
         self, rows: Rows, depth: int, reference: Point | None = None, penalized: bool = True
     ) -> None:
         self.size = size = len(rows.x)
-        self.has_hessian = len(rows) * size**3 <= MAX_HESSIAN_COST
+        self.has_hessian = affords_hessian(rows)
         self._reference = reference
         self._penalized = penalized
         self._sparse = not self.has_hessian and is_sparse(rows.x)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.firth.matrices import gram, inverse_root, restrict
+from app.firth.matrices import gram, is_positive_definite, restrict
 from app.firth.point import Point
 from app.firth.rows import Response, Rows
 from app.firth.sample import Array, Indices, Mask
@@ -45,7 +45,7 @@ def is_tame(rows: Rows, point: Point) -> bool:
         return False
     if len(columns := np.concatenate(levels)):
         convexity = restrict(convexity, np.eye(len(convexity))[columns])
-    return bool(np.isfinite(inverse_root(point.information - convexity / 2)[0, 0]))
+    return is_positive_definite(point.information - convexity / 2)
 
 
 def rare_levels(rows: Rows, point: Point) -> RareLevels:
