@@ -1,4 +1,4 @@
-"""Starts a real service, times calls to it and measures its memory. Tests use it too."""
+"""Starts a real service and measures its memory. Tests use it too."""
 
 import os
 import socket
@@ -103,17 +103,6 @@ def _is_ready(service: Service) -> bool:
         return service.client.get("/readyz").is_success
     except httpx2.TransportError:
         return False
-
-
-def time_call(call: Callable[[], object], repeats: int = 5) -> float:
-    """The median seconds of `call`, after one run to warm up."""
-    call()
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - started)
-    return sorted(seconds)[repeats // 2]
 
 
 @contextmanager

@@ -14,28 +14,27 @@ import orjson
 import polars as pl
 
 from benchmarks.endpoints import FORMATS
-from benchmarks.harness import Service, start_service, time_call
+from benchmarks.harness import Service, start_service
+from benchmarks.stopwatch import measure
 from benchmarks.synthetic import KINDS
 
 COEFFICIENTS = 20
-MANY_ROWS = 100_000
 
 
 def post(service: Service, path: str, parts: dict[str, bytes]) -> bytes:
     return service.client.post(path, files=parts).raise_for_status().content
 
 
-def measure(kind: str, rows: int) -> str:
+def table_row(kind: str, rows: int) -> str:
     table = KINDS[kind](rows, COEFFICIENTS, 0)
     file = FORMATS["parquet"](pl.DataFrame(table.columns))
     parts = {"request": orjson.dumps(table.fields), "data": file}
-    repeats = 1 if rows > MANY_ROWS else 5
     with start_service(FIRTH_WORKERS=1) as service:
-        fit = time_call(partial(post, service, "/v1/fit", parts), repeats)
+        fit, _ = measure(partial(post, service, "/v1/fit", parts))
         started = time.perf_counter()
         page = post(service, "/v1/report", parts)  # The first in a worker loads matplotlib.
         first = time.perf_counter() - started
-        report = time_call(partial(post, service, "/v1/report", parts), repeats)
+        report, _ = measure(partial(post, service, "/v1/report", parts))
     figures = (fit, report - fit, first - fit, len(page) / 1e6)
     return " | ".join([f"| {rows:,}", kind, *(f"{figure:.2f}" for figure in figures)]) + " |"
 
@@ -49,7 +48,7 @@ def main() -> None:
     print("|--:|---|--:|--:|--:|--:|")
     for rows in arguments.rows:
         for kind in arguments.kinds:
-            print(measure(kind, rows), flush=True)
+            print(table_row(kind, rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from firthmodels import FirthLogisticRegression, detect_separation
 from pydantic import BaseModel
 
-from benchmarks.peers.stopwatch import measure
+from benchmarks.stopwatch import measure
 
 warnings.simplefilter("ignore")
 app = FastAPI()

@@ -17,7 +17,7 @@ import psutil
 from app import firth
 from benchmarks.harness import JSON, ROOT, environment, free_port, wait_until
 from benchmarks.peers.cases import LIBRARY_JOBS, Case, as_body, as_matrix
-from benchmarks.peers.stopwatch import measure
+from benchmarks.stopwatch import measure
 from tests.firth.reference import evaluate
 
 THREAD_SETTINGS = sorted({1, os.cpu_count() or 1})

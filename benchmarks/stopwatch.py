@@ -1,4 +1,4 @@
-"""The one way that every job is timed. The peer's environment imports it too."""
+"""Times a job. The peer's environment imports this too, so it has no dependencies."""
 
 import statistics
 import time
