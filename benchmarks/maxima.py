@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from app import firth
 from app.firth.point import Point
 from app.firth.tameness import is_tame
-from tests.firth.reference import awkward_sample, highest_maximum
+from benchmarks.reference import awkward_sample, highest_maximum
 
 SLOW_STARTS = 60
 

@@ -12,7 +12,8 @@ from app.api.multipart import split_upload
 from app.errors import InvalidError, UnsupportedMediaError, shorten
 from app.limits import Limits
 from app.schemas.table import TableOptions
-from app.tables import Table, from_json, json_blocks, json_text
+from app.tables import Table, from_json
+from app.tables.json import blocks, syntax
 
 Fields = TypeVar("Fields", bound=BaseModel)
 Options = TypeVar("Options", bound=TableOptions)
@@ -31,7 +32,7 @@ def decode(
         from app.tables.files import read_file  # loads polars
 
         request, file = split_upload(content_type, body)
-        fields, data = json_text.parse(request, limits, "The part `request`")
+        fields, data = syntax.parse(request, limits, "The part `request`")
         if data is not None:
             raise InvalidError("invalid_request", "Send `data` as a file or in JSON, not as both.")
         options = _validate(schema, fields, limits)
@@ -70,12 +71,12 @@ def _parse_json(
             f"The Content-Type is '{shorten(media_type)}', but must be {accepted}.",
         )
     if isinstance(body, bytes):
-        return json_text.parse(body, limits)
+        return syntax.parse(body, limits)
     if body.stat().st_size < LARGE_BYTES:
-        return json_text.parse(body.read_bytes(), limits)
+        return syntax.parse(body.read_bytes(), limits)
     with body.open("rb") as file:
         # Unmapped with its last reference, which an error's traceback may hold.
-        return json_blocks.parse(mmap(file.fileno(), 0, access=ACCESS_READ), limits)
+        return blocks.parse(mmap(file.fileno(), 0, access=ACCESS_READ), limits)
 
 
 def _validate(schema: type[Fields], fields: bytes, limits: Limits) -> Fields:

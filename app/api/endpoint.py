@@ -11,11 +11,11 @@ from starlette.types import Receive, Scope, Send
 from app.api import segments, transfer
 from app.api.gateway import Exchange
 from app.api.operations import NAMED_SCORE, SEGMENTS, Operation, perform
+from app.budget import Cost
 from app.errors import TooLargeError, UnsupportedMediaError
-from app.service.budget import Cost
-from app.service.named_models import NamedModels
-from app.service.runner.jobs import SMALL_BYTES, Content, Job, Reply, size_of
-from app.service.runner.runner import UNKNOWN_COST, Runner
+from app.model.named import NamedModels
+from app.runner.jobs import SMALL_BYTES, Content, Job, Reply, size_of
+from app.runner.runner import UNKNOWN_COST, Runner
 from app.settings import Settings
 
 # Until a job has read its table and made a claim, the size of its body is all there is to go on.

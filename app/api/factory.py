@@ -19,9 +19,9 @@ from app.api.metrics import Metrics
 from app.api.operations import OPERATIONS
 from app.api.warm_up import warm_up
 from app.errors import UnavailableError
+from app.model.named import NamedModels
+from app.runner.runner import Runner
 from app.schemas.operations import Health, ModelsResponse
-from app.service.named_models import NamedModels
-from app.service.runner.runner import Runner
 from app.settings import Settings
 
 

@@ -13,8 +13,8 @@ from app import __version__
 from app.api import problems
 from app.api.access import GUARDED_PREFIX
 from app.api.operations import NAMED_SCORE, OPERATIONS, Operation
+from app.model.named import NAME_PATTERN
 from app.schemas.operations import Health, ModelsResponse, Problem
-from app.service.named_models import NAME_PATTERN
 
 Json = dict[str, Any]
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from app.api.decoding import decode, decode_options
 from app.errors import ServiceError
 from app.limits import Limits
+from app.runner.jobs import Content, Reply
 from app.schemas.evaluate import EvaluateOptions, EvaluateRequest, EvaluateResponse
 from app.schemas.export import SqlRequest, SqlResponse
 from app.schemas.fit_request import FitOptions, FitRequest, SegmentsOptions, SegmentsRequest
@@ -27,7 +28,6 @@ from app.service.evaluate import evaluate
 from app.service.export_sql import export_sql
 from app.service.fit import fit_model
 from app.service.report import write_report
-from app.service.runner.jobs import Content, Reply
 from app.service.score import score, score_with
 from app.service.segments import fit_segments
 from app.service.timing import Timer

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from app.api.operations import SEGMENTS, encode, perform
 from app.limits import Limits
+from app.runner.jobs import Content, Job
 from app.schemas.fit_response import SegmentsResponse
-from app.service.runner.jobs import Content, Job
 
 
 def split(limits: Limits, content_type: str, parts: int) -> list[Job]:

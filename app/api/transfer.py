@@ -10,8 +10,8 @@ from starlette.types import Message
 
 from app.api.gateway import Exchange
 from app.errors import DeadlineError
-from app.service.runner.jobs import SMALL_BYTES, Content, size_of
-from app.service.runner.spool import writing
+from app.runner.jobs import SMALL_BYTES, Content, size_of
+from app.runner.spool import writing
 
 _PIECE_BYTES = 2**20
 

@@ -12,7 +12,7 @@ from app.firth.errors import (
     RankDeficientError,
     TooFewTrialsError,
 )
-from app.firth.inference import Inference, profile_inference, wald_inference
+from app.firth.inference.intervals import Inference, profile_inference, wald_inference
 from app.firth.sample import Sample
 from app.firth.separation import Separation, find_separation
 from app.firth.solver import Fit, fit

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from app import firth
+from app import budget, firth
 from app.design.feature import Floats
 from app.design.outcome import MAX_TRIALS
 from app.design.training import Training, build_training
@@ -13,7 +13,6 @@ from app.design.wording import amount, counted, names
 from app.errors import InvalidError
 from app.limits import Limits
 from app.schemas.fit_request import CalibrationOptions, FitOptions
-from app.service import budget
 from app.service.causes import find_causes
 from app.service.timing import Timer
 from app.tables import Table

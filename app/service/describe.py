@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from app import budget
 from app.errors import InvalidError
 from app.schemas.table import ColumnsResponse, ColumnSummary, TableOptions
-from app.service import budget
 from app.tables import Table, number_text
 
 FEW_LEVELS = 60

@@ -1,42 +1,20 @@
-"""Write the model document, and the hash that identifies it."""
+"""Write the model document of a fit."""
 
 import hashlib
-import json
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import orjson
 
 from app import __version__
 from app.design.matrix import Column, Design
+from app.model.identity import content_id
 from app.schemas.fit_request import FitOptions
 from app.schemas.model import FORMAT_VERSION, ModelDocument, ModelFactor, ModelOutcome
 from app.service.analysis import Analysis
 
-_MATRICES = ("covariance", "covariance_root")
-_NOT_HASHED_AS_TEXT = ("id", *_MATRICES)
 # How the table arrived, and how it was split, are no part of the model.
 _MODEL_FIELDS = set(FitOptions.model_fields) - {"file"}
-
-
-def _canonical(value: Any) -> Any:
-    """Undo what JSON libraries may do: add or drop nulls, and lose the sign of zero."""
-    kind = type(value)
-    if kind is dict:
-        return {key: _canonical(item) for key, item in value.items() if item is not None}
-    if kind is list:
-        return [_canonical(item) for item in value]
-    return value + 0.0 if kind is float else value
-
-
-def content_id(document: ModelDocument) -> str:
-    """Hash the values, not their spelling. This recipe is a part of format version 1."""
-    fields: dict[str, Any] = dict(document)
-    rest = {key: value for key, value in fields.items() if key not in _NOT_HASHED_AS_TEXT}
-    digest = hashlib.sha256(json.dumps(_canonical(rest), sort_keys=True).encode())
-    for key in _MATRICES:
-        digest.update((np.asarray(fields[key]) + 0.0).astype("<f8").tobytes())
-    return digest.hexdigest()
 
 
 def hash_request(options: FitOptions) -> str:

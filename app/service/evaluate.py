@@ -7,19 +7,19 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from scipy.special import betainc
 
+from app import budget
 from app.design.faults import among, no_trials_error, refusal
 from app.design.feature import MISSING, Floats
 from app.design.outcome import Counts, read_counts
 from app.design.wording import counted, names, notice
 from app.errors import InvalidError
 from app.limits import Limits
+from app.model.applicants import Applicants, read_applicants
+from app.model.prepared import prepare_model
 from app.schemas.base import Notice
 from app.schemas.evaluate import EvaluateOptions, EvaluateResponse, Grade
 from app.schemas.fit_request import Outcome
-from app.service import budget
 from app.service.metrics import Ranking
-from app.service.model import prepare_model
-from app.service.scoring import Applicants, read_applicants
 from app.service.timing import Timer
 from app.tables import Table
 

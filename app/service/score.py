@@ -5,11 +5,15 @@ import math
 import numpy as np
 from scipy.special import expit, ndtri
 
+from app import budget
 from app.design.faults import CODES, refusal
 from app.design.feature import Floats
 from app.design.wording import counted, notice
 from app.errors import InvalidError
 from app.limits import Limits
+from app.model.applicants import Applicants, read_applicants
+from app.model.prepared import PreparedModel, prepare_model
+from app.model.reasons import ReasonWriter
 from app.schemas.score import (
     NamedScoreOptions,
     PointsOptions,
@@ -17,10 +21,6 @@ from app.schemas.score import (
     ScoreOptions,
     ScoreResponse,
 )
-from app.service import budget
-from app.service.model import PreparedModel, prepare_model
-from app.service.reasons import ReasonWriter
-from app.service.scoring import Applicants, read_applicants
 from app.service.timing import Timer
 from app.tables import Table
 

@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 import numpy as np
 
+from app import budget
 from app.design.learning import Exposure, name_levels
 from app.design.roles import check_roles
 from app.design.source import merge_spellings
@@ -13,7 +14,6 @@ from app.limits import Limits
 from app.schemas.base import Notice, RowNumbers
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import Segment, SegmentsResponse
-from app.service import budget
 from app.service.analysis import analyse
 from app.service.document import hash_request
 from app.service.fit import build_response

@@ -4,7 +4,7 @@ The file readers are in `app.tables.files`. They load polars, which JSON does wi
 """
 
 from app.tables.columns import Kind, Levels, Numbers, number_text
-from app.tables.json_table import from_json
+from app.tables.json.table import from_json
 from app.tables.table import Table
 
 __all__ = ["Kind", "Levels", "Numbers", "Table", "from_json", "number_text"]

@@ -6,9 +6,9 @@ from typing import IO
 from app.errors import UnsupportedMediaError
 from app.limits import Limits
 from app.schemas.table import FileOptions
-from app.tables.columnar_file import read_arrow, read_arrow_stream, read_parquet
-from app.tables.csv_file import read_csv
-from app.tables.excel_file import read_excel
+from app.tables.columnar.reader import read_arrow, read_arrow_stream, read_parquet
+from app.tables.csv.reader import read_csv
+from app.tables.excel.reader import read_excel
 from app.tables.table import Table
 
 READERS = {

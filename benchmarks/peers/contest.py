@@ -17,8 +17,8 @@ import psutil
 from app import firth
 from benchmarks.harness import JSON, ROOT, environment, free_port, wait_until
 from benchmarks.peers.cases import LIBRARY_JOBS, Case, as_body, as_matrix
+from benchmarks.reference import evaluate
 from benchmarks.stopwatch import measure
-from tests.firth.reference import evaluate
 
 THREAD_SETTINGS = sorted({1, os.cpu_count() or 1})
 # Past this n p², the slower R packages take minutes; logistf's limits, past a tenth of it.

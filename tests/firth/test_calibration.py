@@ -5,7 +5,7 @@ from scipy.optimize import root
 from scipy.special import expit
 
 from app import firth
-from tests.firth.reference import sample_of
+from benchmarks.reference import sample_of
 
 
 @pytest.fixture(scope="module")

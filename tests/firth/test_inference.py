@@ -7,7 +7,7 @@ from scipy.stats import chi2, norm
 
 from app import firth
 from app.firth import pursuit
-from tests.firth.reference import (
+from benchmarks.reference import (
     awkward_sample,
     highest_maximum,
     local_maximum,

@@ -8,7 +8,7 @@ from app import firth
 from app.firth.point import Point
 from app.firth.problem import prepare
 from app.firth.stack import Stack
-from tests.firth.reference import evaluate, ordinary_sample, sample_of, sample_with_levels
+from benchmarks.reference import evaluate, ordinary_sample, sample_of, sample_with_levels
 
 
 def grouped_with_offset():

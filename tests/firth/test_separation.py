@@ -4,7 +4,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from app import firth
-from tests.firth.reference import ordinary_sample, sample_of, separation_by_linear_programming
+from benchmarks.reference import ordinary_sample, sample_of, separation_by_linear_programming
 
 
 def separation_of(sample):

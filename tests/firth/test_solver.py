@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from app import firth
-from tests.firth.reference import (
+from benchmarks.reference import (
     awkward_sample,
     evaluate,
     highest_maximum,

@@ -1,0 +1,1 @@
+"""The model document, and scoring with it."""

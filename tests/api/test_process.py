@@ -1,0 +1,210 @@
+"""A real server process meets killed workers, lost clients, deadlines and signals."""
+
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from app.runner.runner import MAIN_NICENESS
+from benchmarks.harness import JSON, ROOT, environment, start_service, wait_until
+from tests.api.calls import (
+    APPLICANT,
+    FIVE_LOANS,
+    assert_fits_five_loans,
+    assert_problem,
+    begin_post,
+    endless_fit,
+    fit_request,
+    metric,
+    upload,
+)
+
+ENDLESS = endless_fit()
+LARGE = fit_request(40_000, 20, inference="wald")
+
+
+@pytest.fixture(scope="module")
+def spool(tmp_path_factory):
+    return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture(scope="module")
+def service(spool):
+    with start_service(FIRTH_WORKERS=2, FIRTH_MAX_PENDING=3, TMPDIR=spool) as service:
+        yield service
+
+
+@pytest.fixture
+def background():
+    with ThreadPoolExecutor() as threads:
+        yield threads.submit
+
+
+def spooled(folder):
+    return list(folder.glob("firth-spool-*/*"))
+
+
+def is_running_and(process, condition):
+    """A process can end at any moment, and then meets no condition."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE and condition(process)
+    except psutil.NoSuchProcess:
+        return False
+
+
+def is_gone(process):
+    return not is_running_and(process, bool)
+
+
+def main_workers(service):
+    lowest = min(19, os.nice(0) + MAIN_NICENESS)
+    return [each for each in service.family() if is_running_and(each, lambda p: p.nice() == lowest)]
+
+
+def busy_workers(service, count=1):
+    def busy():
+        workers = main_workers(service)
+        return [each for each in workers if is_running_and(each, lambda p: p.cpu_percent(0.1) > 5)]
+
+    wait_until(lambda: metric(service.client, "firth_running_jobs") == count)
+    found = []
+    wait_until(lambda: found.append(busy()) or len(found[-1]) == count == len(busy()))
+    return found[-1]
+
+
+def begin_endless_fit(service):
+    connection = begin_post(service, f"Content-Length: {len(ENDLESS)}")
+    connection.sendall(ENDLESS)
+    return connection
+
+
+def test_a_killed_worker_costs_only_its_own_request(service, spool, background):
+    doomed = background(service.client.post, "/v1/fit", content=ENDLESS, headers=JSON)
+    (victim,) = busy_workers(service)
+    wait_until(lambda: len(main_workers(service)) == 2)
+    (bystander,) = set(main_workers(service)) - {victim}
+    bystander.suspend()
+    spared = background(service.client.post, "/v1/fit", json=LARGE)
+    wait_until(lambda: metric(service.client, "firth_running_jobs") == 2)
+    bystander.resume()
+
+    victim.kill()
+
+    assert_problem(doomed.result(), 503, "worker_lost")
+    assert spared.result().status_code == 200
+    wait_until(lambda: len(main_workers(service)) == 2 and not spooled(spool))
+
+
+def test_a_client_that_leaves_frees_its_core(service, spool):
+    with begin_endless_fit(service):
+        (worker,) = busy_workers(service)
+
+    wait_until(lambda: is_gone(worker) and not spooled(spool), 10)
+    assert metric(service.client, "firth_requests_total", status="499") >= 1
+    assert_fits_five_loans(service.client, **upload(FIVE_LOANS))
+
+
+def test_a_client_that_leaves_while_sending_leaves_nothing(service, spool):
+    with begin_post(service, f"Content-Length: {len(ENDLESS)}") as connection:
+        connection.sendall(ENDLESS[:-1])
+        wait_until(lambda: spooled(spool))
+
+    wait_until(lambda: not spooled(spool), 10)
+    wait_until(lambda: metric(service.client, "firth_pending_requests") == 0, 10)
+
+
+def test_a_full_service_refuses_fits_and_still_scores(service):
+    client = service.client
+    model = client.post("/v1/fit", json=FIVE_LOANS).json()["model"]
+    with begin_endless_fit(service), begin_endless_fit(service), begin_endless_fit(service):
+        wait_until(lambda: metric(client, "firth_pending_requests", queue="large") == 3)
+
+        refusal = client.post("/v1/fit", json=LARGE)
+        assert_problem(refusal, 503, "busy")
+        assert int(refusal.headers["retry-after"]) > 0
+        assert client.get("/readyz").status_code == 200
+        for request in (
+            {"json": {"model": model, **APPLICANT}},
+            upload({"model": model, "data": {"id": [1]}}),
+        ):
+            assert client.post("/v1/score", **request).json()["probabilities"] == pytest.approx(
+                [11 / 12]
+            )
+    wait_until(lambda: metric(client, "firth_pending_requests") == 0)
+
+
+def test_a_short_job_does_not_wait_behind_long_ones(service):
+    with begin_endless_fit(service), begin_endless_fit(service):
+        wait_until(lambda: metric(service.client, "firth_running_jobs") == 2)
+        assert_fits_five_loans(service.client, **upload(FIVE_LOANS), timeout=20)
+    wait_until(lambda: metric(service.client, "firth_pending_requests") == 0)
+
+
+def test_killing_every_idle_helper_costs_no_request(service):
+    helpers = service.family()[1:]
+    for process in helpers:
+        process.kill()
+    wait_until(lambda: all(map(is_gone, helpers)))
+
+    assert_fits_five_loans(service.client, **upload(FIVE_LOANS))
+
+
+def test_the_deadline_stops_the_work_and_a_stalled_upload(make_server, background):
+    service = make_server(FIRTH_WORKERS=1, FIRTH_DEADLINE_SECONDS=1.5)
+    wait_until(lambda: main_workers(service))
+    (worker,) = main_workers(service)
+
+    with begin_post(service, "Content-Length: 5000000") as stalled:
+        response = service.client.post("/v1/fit", content=ENDLESS, headers=JSON)
+        assert stalled.recv(100).startswith(b"HTTP/1.1 504")
+
+    assert_problem(response, 504, "deadline_exceeded")
+    wait_until(lambda: is_gone(worker), 10)
+    assert_fits_five_loans(service.client)
+
+
+def test_sigterm_finishes_the_fit_in_flight(make_server, tmp_path_factory, background):
+    spool = tmp_path_factory.mktemp("t")
+    service = make_server(FIRTH_WORKERS=1, TMPDIR=spool)
+    wait_until(lambda: main_workers(service))
+    family = service.family()
+    (worker,) = main_workers(service)
+    worker.suspend()  # so that the fit is certain to be in flight
+    in_flight = background(service.client.post, "/v1/fit", json=LARGE)
+    wait_until(lambda: metric(service.client, "firth_running_jobs") == 1)
+
+    os.killpg(service.process.pid, signal.SIGTERM)  # to every process, as systemd sends it
+    wait_until(lambda: "Shutting down" in service.log.read_text())
+    worker.resume()
+
+    assert len(in_flight.result().json()["leverages"]) == 40_000
+    assert service.process.wait(30) == 0
+    wait_until(lambda: all(map(is_gone, family)), 10)
+    assert not list(spool.iterdir())
+
+
+def test_a_killed_service_leaves_no_worker_and_no_table(make_server, tmp_path_factory):
+    spool = tmp_path_factory.mktemp("t")
+    service = make_server(FIRTH_WORKERS=1, TMPDIR=spool)
+    with begin_endless_fit(service):
+        busy_workers(service)
+        family = service.family()
+        assert spooled(spool)
+
+        service.process.kill()
+
+        wait_until(lambda: all(map(is_gone, family)), 10)
+    assert not spooled(spool)
+
+
+def test_a_public_address_without_keys_refuses_to_start():
+    command = [sys.executable, "-m", "app", "--host", "0.0.0.0", "--port", "0"]
+    ended = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, timeout=60)
+
+    assert ended.returncode == 1
+    assert b"FIRTH_ALLOW_ANONYMOUS=true" in ended.stderr
+    assert b"Traceback" not in ended.stderr
