@@ -20,7 +20,7 @@ class Goals:
         self.depth = depth
         self.limits = 2 * size
         """How many of the goals are limits."""
-        self.outward, self.tested, self.points = np.zeros((3, count, size))
+        self.outward, self.tested, self.points = np.zeros((3, count, coefficients.shape[1]))
         self.outward[:size], self.outward[size : 2 * size] = -coefficients, coefficients
         self.tested[2 * size : 3 * size] = coefficients
         self.joint = {

@@ -12,7 +12,7 @@ from app.firth.errors import NotConvergedError, TooFewTrialsError
 from app.firth.matrices import inflation
 from app.firth.point import Point
 from app.firth.problem import Problem, prepare, whiten
-from app.firth.sample import Array, Sample
+from app.firth.sample import Array, Indices, Sample
 from app.firth.search import Maximum, search
 from app.firth.stack import affords_hessian
 from app.firth.starts import null_start, warm_start
@@ -53,6 +53,15 @@ class Fit:
         """The penalised log-likelihood at each maximum found, highest first."""
         lower = (other.height + self.problem.penalty_shift for other in self.others)
         return self.penalized_log_likelihood, *lower
+
+    @property
+    def unstable_rows(self) -> Indices:
+        """The sample's rows whose leverage differs most between the maxima, the greatest first."""
+        rows, here = self.problem.rows, self.point.leverages()
+        changes = [np.abs(Point(rows, other.theta).leverages() - here) for other in self.others]
+        change = np.max([np.zeros(len(rows)), *changes], axis=0)
+        ranked = np.argsort(-change)[: np.count_nonzero(change > change.max() / 2)]
+        return np.arange(len(self.leverages))[self.problem.used][ranked]
 
 
 @np.errstate(all="ignore")

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtrc, ndtri
 
+from app.firth.inference.profiles import solve_profiles
 from app.firth.matrices import triangular_factor
-from app.firth.profiles import solve_profiles
 from app.firth.sample import Array
 from app.firth.solver import Fit
 
@@ -47,7 +47,9 @@ def wald_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inferen
 @np.errstate(all="ignore")
 def profile_inference(fit: Fit, confidence_level: float, groups: Groups) -> Inference:
     """Profile penalised likelihood limits, and penalised likelihood-ratio tests."""
-    found = solve_profiles(fit, _normal_quantile(confidence_level) ** 2 / 2, groups)
+    size = len(fit.estimates)
+    critical_values = np.full(size, _normal_quantile(confidence_level) ** 2)
+    found = solve_profiles(fit, np.eye(size), critical_values, groups)
     return _tested(
         found.fit, found.lower, found.upper, found.statistics, groups, found.disconnected
     )

@@ -28,9 +28,24 @@ class Profiles(NamedTuple):
     disconnected: tuple[int, ...]
 
 
-def solve_profiles(fit: Fit, depth: float, groups: Sequence[Sequence[int]]) -> Profiles:
-    """Find where each profile is `depth` below the maximum, and how far below it is at zero."""
-    coefficients = fit.problem.to_caller
+def solve_profiles(
+    fit: Fit, combinations: Array, critical_values: Array, groups: Sequence[Sequence[int]]
+) -> Profiles:
+    """Limits and statistics for each row of `combinations` (k x p), then for each group of rows.
+
+    A limit is where the likelihood-ratio statistic equals that row's critical value.
+    """
+    lower, upper = np.empty((2, len(combinations)))
+    for value in np.unique(critical_values):
+        found, chosen = _solve(fit, combinations, value / 2, groups), critical_values == value
+        lower[chosen], upper[chosen], fit = found.lower[chosen], found.upper[chosen], found.fit
+    return found._replace(lower=lower, upper=upper)
+
+
+def _solve(
+    fit: Fit, combinations: Array, depth: float, groups: Sequence[Sequence[int]]
+) -> Profiles:
+    coefficients = combinations @ fit.problem.to_caller
     goals = Goals(coefficients, groups, depth)
     pursue(fit.problem.rows, fit.point, goals)
     disconnected: tuple[int, ...] = ()
@@ -38,8 +53,8 @@ def solve_profiles(fit: Fit, depth: float, groups: Sequence[Sequence[int]]) -> P
         audit = Audit(fit, goals)
         maxima = audit.settle(doubtful)
         if maxima[0].theta is not fit.point.theta:
-            return solve_profiles(
-                fit_at_highest(fit.problem, maxima, fit.iterations), depth, groups
+            return _solve(
+                fit_at_highest(fit.problem, maxima, fit.iterations), combinations, depth, groups
             )
         fit = replace(fit, others=tuple(maxima[1:]))
         disconnected = audit.disconnected()
@@ -60,6 +75,6 @@ def _doubtful(fit: Fit, goals: Goals) -> Indices:
         levels = rare_levels(rows, top)
         moderate = goals.max_variances <= SAFE_VARIANCE_IF_TAME
         # At its own limits such a level has almost no information, and that is harmless.
-        moderate[levels.one_outcome] = moderate[levels.one_outcome + len(top.theta)] = True
+        moderate[levels.one_outcome] = moderate[levels.one_outcome + goals.limits // 2] = True
         safe |= moderate & ~may_split(rows, levels.mixed, goals.points)
     return np.flatnonzero(~(safe & goals.settled))
