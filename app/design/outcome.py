@@ -29,7 +29,7 @@ def read_counts(table: Table, outcome: Outcome, weights_column: str | None) -> C
         events, trials = _read_groups(table, outcome.events, outcome.trials)
     else:
         assert outcome.column is not None
-        events = _read_events(table, outcome.column, outcome.event)
+        events = _read_events(table, outcome.column, (outcome.event and outcome.event[0]) or None)
         trials = np.ones(len(events))
     if weights_column is None:
         return Counts(events, trials, None)

@@ -45,11 +45,12 @@ def check_roles(options: FitOptions, limits: Limits) -> None:
         [outcome] if outcome is not None and outcome in (*features, options.offset) else [],
         "the outcome cannot predict itself. Take it out of `features` and `offset`.",
     )
-    mentioned = {*(options.encoding or ()), *(name for term in interactions for name in term)}
+    terms = [*interactions, *(test.features for test in options.tests or ())]
+    mentioned = {*(options.encoding or ()), *(name for term in terms for name in term)}
     _refuse(
         "unknown_feature",
         sorted(mentioned.difference(features)),
-        "a name in `encoding` or `interactions` must also be in `features`.",
+        "a name in `encoding`, `interactions` or `tests` must also be in `features`.",
     )
     for term in interactions:
         _refuse("duplicate_feature", repeated(term), "name a feature once in an interaction.")

@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from app.design.clusters import read_clusters
 from app.design.exclusions import drop_rows, expose, keep_rows
 from app.design.faults import find_faults
 from app.design.feature import Codes, Feature, Floats
@@ -32,6 +33,8 @@ class Training:
     x: Floats
     counts: Counts
     offset: Floats | None
+    clusters: Codes | None
+    """Each row's cluster, from 0. There are at least two, and each has trials."""
     level_codes: dict[str, Codes]
     """Each row's level, for the features that have levels."""
     row_count: int
@@ -46,6 +49,16 @@ class Training:
 
     def table_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.kept is None else self.kept[rows]
+
+    def levels(self) -> list[tuple[str, str, float, float]]:
+        """The feature, name, trials and events of each level and bin, the reference too."""
+        found: list[tuple[str, str, float, float]] = []
+        for name, codes in self.level_codes.items():
+            levels = self.design.features[name].levels
+            trials = np.bincount(codes, self.counts.trials).tolist()
+            events = np.bincount(codes, self.counts.events).tolist()
+            found += [(name, level, trials[i], events[i]) for i, level in enumerate(levels)]
+        return found
 
     def spread(self, values: Floats) -> Floats:
         """One value for each row of the table, with NaN for a row that was left out."""
@@ -72,6 +85,9 @@ def build_training(
     dropped = drop_rows(sources, counts, warnings)
     events_dropped = float(counts.events[dropped].sum()) if len(dropped) else 0.0
     exposure = expose(counts.trials, dropped)
+    clusters = None
+    if options.cluster is not None:
+        clusters = read_clusters(table, options.cluster, exposure.trials)
     features, cells, faults = [], {}, []
     while sources:
         feature, cells[feature.name] = learn_feature(sources.pop(0), exposure, warnings)
@@ -87,6 +103,7 @@ def build_training(
     if kept is not None:
         counts = Counts(counts.events[kept], counts.trials[kept], _take(counts.weights, kept))
         offset = _take(offset, kept)
+        clusters = None if clusters is None else clusters[kept]
         for name in cells:
             cells[name] = cells[name].take(kept)
     level_codes = {
@@ -100,6 +117,7 @@ def build_training(
         x,
         counts,
         offset,
+        clusters,
         level_codes,
         table.row_count,
         kept,

@@ -40,6 +40,12 @@ def _factors(column: Column) -> list[ModelFactor]:
     ]
 
 
+def _outcome(options: FitOptions) -> dict[str, str | None]:
+    outcome = options.outcome
+    fields = outcome.model_dump(exclude={"non_event", "undecided"})
+    return fields | {"event": outcome.event[0] if outcome.event else None}
+
+
 def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
     options, training = analysis.options, analysis.training
     design, scorer = training.design, analysis.calibrated or analysis.fit
@@ -56,7 +62,7 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
         "service_version": __version__,
         "data_hash": training.data_hash,
         "request_hash": request_hash,
-        "outcome": cast(ModelOutcome, dict(vars(options.outcome))),
+        "outcome": cast(ModelOutcome, _outcome(options)),
         "weights": options.weights,
         "offset": options.offset,
         "calibration": options.calibration.method if options.calibration else None,
