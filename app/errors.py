@@ -4,11 +4,14 @@ ServiceError
 ├── UnreadableError        the bytes are not the JSON or the file that they claim to be
 ├── UnauthorizedError      no valid key
 ├── NotFoundError          no such named model
+├── MethodError            the path exists, but not for this method
+├── ConflictError          the model is not the one that the request pinned
 ├── TooLargeError          past a stated limit
 ├── UnsupportedMediaError  a kind of body or file that is not read
 ├── InvalidError           readable, but the fields or the data cannot be used
 ├── UnavailableError       nothing is wrong with the request; send it again later
-└── DeadlineError          the work took longer than allowed
+├── DeadlineError          the work took longer than allowed
+└── BugError               something that no request should be able to cause
 """
 
 from collections.abc import Iterable
@@ -56,6 +59,14 @@ class NotFoundError(ServiceError):
     """The thing that the request names does not exist."""
 
 
+class MethodError(ServiceError):
+    """The path exists, but not for this method."""
+
+
+class ConflictError(ServiceError):
+    """The model is not the one that the request pinned."""
+
+
 class TooLargeError(ServiceError):
     """The request is past a stated limit."""
 
@@ -74,3 +85,7 @@ class UnavailableError(ServiceError):
 
 class DeadlineError(ServiceError):
     """The work took longer than allowed."""
+
+
+class BugError(ServiceError):
+    """Something went wrong that no request should be able to cause."""

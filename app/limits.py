@@ -23,6 +23,8 @@ class Limits:
     max_columns: int = 5_000
     max_cells: int = 100_000_000
     """Rows times columns, with or without a role."""
+    max_cell_length: int = 1_000
+    """Characters in one cell of a column that is used."""
     max_coefficients: int = 1_000
     max_levels: int = 500
     """Of one categorical feature."""

@@ -8,22 +8,17 @@ import pytest
 from pydantic import TypeAdapter
 from scipy.special import expit
 
-from app.api.decoding import decode, decode_options
 from app.errors import ServiceError
 from app.limits import Limits
-from app.schemas.evaluate import EvaluateOptions, EvaluateResponse
-from app.schemas.export import SqlRequest, SqlResponse
-from app.schemas.fit_request import FitOptions, SegmentsOptions
-from app.schemas.fit_response import FitResponse, SegmentsResponse
-from app.schemas.score import ScoreOptions, ScoreResponse
-from app.service import evaluate as evaluating
-from app.service import export_sql as exporting
-from app.service import score as scoring
-from app.service.fit import fit_model
+from app.schemas.fit_request import SegmentsOptions
+from app.schemas.fit_response import SegmentsResponse
+from app.service.call import Call
+from app.service.decoding import decode, decode_options
+from app.service.operation import JSON
+from app.service.operations import BY_NAME
 from app.service.segments import fit_segments
 from app.service.timing import Timer
 
-JSON = "application/json"
 LIMITS = Limits()
 adapter = cache(TypeAdapter)
 
@@ -33,14 +28,50 @@ def dumps(value):
 
 
 def checked(response, schema):
-    body = orjson.dumps(response, option=orjson.OPT_SERIALIZE_NUMPY)
+    is_encoded = isinstance(response, bytes)
+    body = response if is_encoded else orjson.dumps(response, option=orjson.OPT_SERIALIZE_NUMPY)
     adapter(schema).validate_json(body)
     return orjson.loads(body)
 
 
-def _call(use_case, options_schema, response_schema, request, limits, **extra):
-    options, table = decode(JSON, dumps(request), options_schema, limits)
-    return checked(use_case(options, table, limits, Timer(), **extra), response_schema)
+def call(name, request, *, file=None, accept=None, named_model=None, parts=1, limits=LIMITS):
+    """Perform the operation of this name. JSON comes back parsed, and anything else as bytes.
+
+    `file` is the bytes of an upload, `named_model` a `PreparedModel`, and `parts` the number of
+    shares for an operation that fans out.
+    """
+    operation = BY_NAME[name]
+    media_type = accept or next(iter(operation.use_cases))
+    content_type, body = (JSON, dumps(request)) if file is None else _upload(request, file)
+    jobs = Call(name, content_type, media_type, limits, named_model)
+    if parts == 1:
+        content = _content(jobs.perform(body))
+    else:
+        shares = [_content(jobs.share(part, parts, body)) for part in range(parts)]
+        content = _content(jobs.join(shares, body))
+    return checked(content, operation.response) if media_type == JSON else content
+
+
+def call_use_case(use_case, request_schema, response_schema, request, limits=LIMITS, **extra):
+    """Call a function directly. With no `response_schema`, its answer comes back untouched."""
+    if "data" in request:
+        decoded = decode(JSON, dumps(request), request_schema, limits)
+    else:
+        decoded = [decode_options(JSON, dumps(request), request_schema, limits)]
+    answer = use_case(*decoded, limits, Timer(), **extra)
+    return checked(answer, response_schema) if response_schema else answer
+
+
+def _upload(request, file):
+    head = b'--boundary\r\nContent-Disposition: form-data; name="%b"\r\n\r\n'
+    pieces = [head % b"request" + dumps(request), head % b"data" + file, b"--boundary--"]
+    return "multipart/form-data; boundary=boundary", b"\r\n".join(pieces)
+
+
+def _content(reply):
+    if reply.error:
+        raise reply.error
+    return reply.content
 
 
 def _fit_request(data, features, fields):
@@ -49,35 +80,31 @@ def _fit_request(data, features, fields):
 
 def fit(data, features, limits=LIMITS, **fields):
     """The outcome is the column `y` unless it is given."""
-    return _call(fit_model, FitOptions, FitResponse, _fit_request(data, features, fields), limits)
+    return call("fit", _fit_request(data, features, fields), limits=limits)
 
 
 def segments(data, features, limits=LIMITS, part=0, parts=1, **fields):
     request = _fit_request(data, features, fields)
-    return _call(
+    return call_use_case(
         fit_segments, SegmentsOptions, SegmentsResponse, request, limits, part=part, parts=parts
     )
 
 
 def score(model, data, **fields):
-    request = {"model": model, "data": data, **fields}
-    return _call(scoring.score, ScoreOptions, ScoreResponse, request, LIMITS)
+    return call("score", {"model": model, "data": data, **fields})
 
 
 def evaluate(model, data, **fields):
-    request = {"model": model, "data": data, **fields}
-    return _call(evaluating.evaluate, EvaluateOptions, EvaluateResponse, request, LIMITS)
+    return call("evaluate", {"model": model, "data": data, **fields})
 
 
 def export_sql(model, dialect, table="applicants", **fields):
-    body = dumps({"model": model, "table": table, "dialect": dialect, **fields})
-    request = decode_options(JSON, body, SqlRequest, LIMITS)
-    return checked(exporting.export_sql(request, LIMITS, Timer()), SqlResponse)["sql"]
+    return call("exportSql", {"model": model, "table": table, "dialect": dialect, **fields})["sql"]
 
 
-def refusal(call, *arguments, **fields):
+def refusal(function, *arguments, **fields):
     with pytest.raises(ServiceError) as caught:
-        call(*arguments, **fields)
+        function(*arguments, **fields)
     return caught.value
 
 

@@ -2,25 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from itertools import count
 from time import perf_counter
 
 from starlette.types import Receive, Scope, Send
 
-from app.api import segments, transfer
+from app.api import fan_out, negotiation, transfer
 from app.api.gateway import Exchange
-from app.api.operations import NAMED_SCORE, SEGMENTS, Operation, perform
 from app.budget import Cost
 from app.errors import TooLargeError, UnsupportedMediaError
+from app.jobs import SMALL_BYTES, Content, Job, Reply, size_of
 from app.model.named import NamedModels
-from app.runner.jobs import SMALL_BYTES, Content, Job, Reply, size_of
 from app.runner.runner import UNKNOWN_COST, Runner
+from app.service.call import Call
+from app.service.operation import JSON, Operation
 from app.settings import Settings
 
 # Until a job has read its table and made a claim, the size of its body is all there is to go on.
 _MEMORY_PER_BODY_BYTE = 3
-_JSON, _HTML = b"application/json", b"text/html; charset=utf-8"
 
 
 class Endpoint:
@@ -34,17 +33,18 @@ class Endpoint:
         self._models = models
         self._limits = settings.limits
         self._deadline = settings.deadline_seconds
-        self._media_type = _JSON if operation.response else _HTML
+        self._media_types = tuple(operation.use_cases)
 
     async def __call__(self, scope: Scope, _receive: Receive, _send: Send) -> None:
         exchange: Exchange = scope["exchange"]
-        operation, use_case = self._operation, self._operation.use_case
+        operation, model = self._operation, None
         exchange.route = operation.path
-        if operation is NAMED_SCORE:
+        if operation.named_model:
             name = scope["path_params"]["name"]
             model = self._models.current(name) or await asyncio.to_thread(self._models.load, name)
-            use_case = partial(use_case, model)
-        job = partial(perform, operation, use_case, self._limits, exchange.content_type)
+            exchange.model = name, model.id
+        media_type = negotiation.choose(self._media_types, exchange.accept)
+        call = Call(operation.name, exchange.content_type, media_type, self._limits, model)
 
         if exchange.is_compressed:
             raise UnsupportedMediaError(
@@ -59,17 +59,24 @@ class Endpoint:
         # Files are read by native libraries, which may crash on a corrupt one: never in here.
         is_upload = "multipart" in exchange.content_type.lower()
         outcome: Reply | Cost = UNKNOWN_COST
-        if is_small and operation.inline and not is_upload:
-            outcome = await self._runner.try_inline(job, start, operation.scoring)
+        if is_small and operation.inline and media_type == JSON and not is_upload:
+            outcome = await self._runner.try_inline(call.perform, start, operation.scoring)
         if isinstance(outcome, Reply):
-            await transfer.write_small(exchange, self._media_type, _content(exchange, outcome))
+            await transfer.write_small(
+                exchange, negotiation.content_type(media_type), _content(exchange, outcome)
+            )
             return
         known_size = len(start) if is_small else size or None
         with self._runner.admission(operation.scoring, known_size).place() as reserve:
-            await self._use_workers(exchange, job, start, outcome, reserve)
+            await self._use_workers(exchange, call, start, outcome, reserve)
 
     async def _use_workers(
-        self, exchange: Exchange, job: Job, start: bytes, cost: Cost, reserve: Callable[[int], None]
+        self,
+        exchange: Exchange,
+        call: Call,
+        start: bytes,
+        cost: Cost,
+        reserve: Callable[[int], None],
     ) -> None:
         def admit(size: int) -> None:
             self._check_size(size)
@@ -81,34 +88,18 @@ class Endpoint:
             body = await transfer.read_rest(exchange, start, scratch / "body", admit)
             receiving = perf_counter() - began
             cost = cost._replace(memory=max(cost.memory, _MEMORY_PER_BODY_BYTE * size_of(body)))
-            jobs = [job]
-            if self._operation is SEGMENTS:
-                parts = self._runner.main.room_for(cost) or 1
-                jobs = segments.split(self._limits, exchange.content_type, parts)
+            numbers = count()
+
+            async def run(job: Job) -> Reply:
+                reply_file, scoring = scratch / f"reply-{next(numbers)}", self._operation.scoring
+                return await self._runner.run_in_worker(job, body, scoring, cost, reply_file)
+
             async with transfer.while_connected(exchange):
-                replies = await self._run_all(jobs, body, cost, scratch)
-
-            contents = [_content(exchange, reply) for reply in replies]
-            # Parts run side by side, so the slowest is the one that accounts for the time.
-            exchange.phases = max(replies, key=lambda reply: sum(reply.phases.values())).phases
-            exchange.phases["decode"] += receiving
-            if self._operation is SEGMENTS:
-                contents = segments.join(contents)
-            await transfer.write(exchange, self._media_type, contents)
-
-    async def _run_all(
-        self, jobs: list[Job], body: Content, cost: Cost, scratch: Path
-    ) -> list[Reply]:
-        run, scoring = self._runner.run_in_worker, self._operation.scoring
-        tasks = [
-            asyncio.create_task(run(job, body, scoring, cost, scratch / f"reply-{number}"))
-            for number, job in enumerate(jobs)
-        ]
-        try:
-            return await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
+                parts = self._runner.main.room_for(cost)
+                reply = await fan_out.perform(call, self._operation.fan_out, parts, run)
+            phases = {**reply.phases, "decode": reply.phases["decode"] + receiving}
+            content = _content(exchange, reply._replace(phases=phases))
+            await transfer.write(exchange, negotiation.content_type(call.media_type), content)
 
     def _check_size(self, size: int) -> None:
         if size > self._limits.max_body_bytes:

@@ -11,17 +11,18 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from app import firth
 from app.api import openapi, pages
 from app.api.access import Keys
 from app.api.endpoint import Endpoint
 from app.api.gateway import Gateway
 from app.api.metrics import Metrics
-from app.api.operations import OPERATIONS
-from app.api.warm_up import warm_up
 from app.errors import UnavailableError
 from app.model.named import NamedModels
 from app.runner.runner import Runner
 from app.schemas.operations import Health, ModelsResponse
+from app.service.operations import OPERATIONS
+from app.service.warm_up import warm_up
 from app.settings import Settings
 
 
@@ -32,6 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
         memory=settings.memory_bytes,
         max_pending=settings.max_pending,
         warm_up=warm_up,
+        set_threads=firth.set_threads,
     )
     models = NamedModels(settings.models_dir, settings.limits)
     metrics = Metrics(runner)

@@ -7,6 +7,7 @@ layers of ordinary middleware would take.
 import asyncio
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from time import perf_counter
@@ -21,8 +22,8 @@ from app import logs
 from app.api import problems
 from app.api.access import Keys
 from app.api.metrics import Metrics
-from app.errors import ServiceError
-from app.service.timing import PHASES, Phase
+from app.errors import BugError, ServiceError
+from app.service.timing import PHASES
 
 CLIENT_GONE = 499  # as nginx logs it; never sent
 _is_request_id = re.compile(rb"[\w.:-]{1,64}").fullmatch
@@ -37,6 +38,7 @@ class Exchange:
     def __init__(self, headers: dict[bytes, bytes], id: bytes, receive: Receive, send: Send):
         self.content_type = headers.get(b"content-type", b"").decode("latin-1")
         self.content_length = int(headers.get(b"content-length", 0))  # 0 for a chunked body
+        self.accept = headers.get(b"accept", b"*/*")
         self.id = id
         self.is_compressed = headers.get(b"content-encoding", b"").lower() in _COMPRESSIONS
         self.received = 0
@@ -44,7 +46,8 @@ class Exchange:
         self.route = "other"
         self.status = 0
         self.code = ""
-        self.phases: dict[Phase, float] | None = None
+        self.model: tuple[str, str] | None = None  # the name and id of a named model
+        self.phases: Mapping[str, float] | None = None
         self._receive = receive
         self._send = send
 
@@ -108,7 +111,7 @@ class Gateway:
         except Exception as error:
             fields["traceback"] = logs.outline(error)
             detail = f"The service has a bug. Please report request {request_id.decode()}."
-            bug = problems.BugError("internal_error", detail)
+            bug = BugError("internal_error", detail)
             await exchange.refuse(problems.ProblemResponse(bug))
         self._record(scope, exchange, fields, perf_counter() - started)
 
@@ -128,10 +131,13 @@ class Gateway:
         route = scope["route"].path if "route" in scope else exchange.route
         self._metrics.record(route, exchange.status, exchange.code, seconds)
         fields.update(route=route, status=exchange.status, duration_ms=round(1e6 * seconds) / 1e3)
+        if exchange.model:
+            fields["model"], fields["model_id"] = exchange.model
+            self._metrics.record_model(*exchange.model, route, exchange.status)
         if exchange.code:
             fields["code"] = exchange.code
         logs.write("error" if "traceback" in fields else "info", "request", fields)
 
 
-def _server_timing(phases: dict[Phase, float]) -> bytes:
+def _server_timing(phases: Mapping[str, float]) -> bytes:
     return _SERVER_TIMING % tuple([1000 * phases[name] for name in PHASES])

@@ -19,8 +19,15 @@ class Metrics:
         seconds = Histogram(
             "request_duration_seconds", "Time to answer.", ["route"], buckets=_SECONDS, **own
         )
+        by_model = Counter(
+            "model_requests",
+            "Requests to a named model.",
+            ["model", "model_id", "route", "status"],
+            **own,
+        )
         # Finding a labelled series costs more than adding to it.
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        self._by_model = cache(by_model.labels)
 
         pending = Gauge("pending_requests", "Admitted and not yet answered.", ["queue"], **own)
         for name, admission in runner.admissions.items():
@@ -35,3 +42,6 @@ class Metrics:
     def record(self, route: str, status: int, code: str, seconds: float) -> None:
         self._requests(route, status, code).inc()
         self._seconds(route).observe(seconds)
+
+    def record_model(self, name: str, model_id: str, route: str, status: int) -> None:
+        self._by_model(name, model_id, route, status).inc()

@@ -1,7 +1,7 @@
 """Moves bodies in and replies out, a piece at a time, so the event loop is never held for long."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from starlette.types import Message
 
 from app.api.gateway import Exchange
 from app.errors import DeadlineError
-from app.runner.jobs import SMALL_BYTES, Content, size_of
+from app.jobs import SMALL_BYTES, Content, size_of
 from app.runner.spool import writing
 
 _PIECE_BYTES = 2**20
@@ -47,11 +47,10 @@ async def write_small(exchange: Exchange, media_type: bytes, content: Content) -
     await exchange.send({"type": "http.response.body", "body": content})
 
 
-async def write(exchange: Exchange, media_type: bytes, contents: Sequence[Content]) -> None:
-    await exchange.send(_head(media_type, sum(map(size_of, contents))))
-    for content in contents:
-        async for piece in _pieces(content):
-            await exchange.send({"type": "http.response.body", "body": piece, "more_body": True})
+async def write(exchange: Exchange, media_type: bytes, content: Content) -> None:
+    await exchange.send(_head(media_type, size_of(content)))
+    async for piece in _pieces(content):
+        await exchange.send({"type": "http.response.body", "body": piece, "more_body": True})
     await exchange.send({"type": "http.response.body"})
 
 

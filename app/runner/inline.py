@@ -7,7 +7,7 @@ from contextvars import Context
 from types import FrameType
 
 from app import budget
-from app.runner.jobs import Job, Reply
+from app.jobs import Job, Reply
 
 ALLOWANCE = budget.Cost(seconds=0.008, memory=32 * 2**20)
 # The shape of a table does not show how hard it is to fit, so a clock backs up the claims.

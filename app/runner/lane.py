@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from app.budget import Cost
+from app.jobs import Content, Job, Reply
 from app.runner import worker
-from app.runner.jobs import Content, Job, Reply
 from app.runner.slot import Slot
 
 

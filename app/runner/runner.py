@@ -18,9 +18,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from app.budget import Cost, Outgrown
+from app.jobs import Content, Job, Reply, size_of
 from app.runner import inline, slot
 from app.runner.admission import Admission, too_much_memory
-from app.runner.jobs import Content, Job, Reply, size_of
 from app.runner.lane import Lane
 from app.runner.spool import Spool
 from app.runner.worker import Crew
@@ -34,10 +34,17 @@ UNKNOWN_COST = Cost(0, 0)
 
 class Runner:
     def __init__(
-        self, *, workers: int, cpus: int, memory: int, max_pending: int, warm_up: Callable[[], None]
+        self,
+        *,
+        workers: int,
+        cpus: int,
+        memory: int,
+        max_pending: int,
+        warm_up: Callable[[], None],
+        set_threads: Callable[[int], None],
     ) -> None:
         slot.prepare_workers(warm_up.__module__, cpus)
-        self.crew = Crew(cpus, slot.CONTEXT.RawValue(c_int), warm_up)
+        self.crew = Crew(cpus, slot.CONTEXT.RawValue(c_int), warm_up, set_threads)
         self._scoring = Lane(self.crew, 1, _SHORT_JOB, niceness=0)
         self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=4)
         self.main = Lane(self.crew, workers, Cost(math.inf, memory), MAIN_NICENESS)

@@ -9,8 +9,8 @@ from concurrent.futures.process import BrokenProcessPool
 import pebble
 
 from app.errors import UnavailableError
+from app.jobs import Reply
 from app.runner import worker
-from app.runner.jobs import Reply
 
 # Workers ignore SIGTERM, so to cancel a job the pool must go straight on to SIGKILL.
 pebble.CONSTS.term_timeout = 0

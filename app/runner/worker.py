@@ -12,10 +12,10 @@ from ctypes import CDLL, c_int
 from pathlib import Path
 from typing import NamedTuple
 
-from app import budget, firth
+from app import budget
+from app.jobs import SMALL_BYTES, Content, Divisible, Job, Reply
 from app.logs import WorkerBugError, outline
 from app.runner import spool
-from app.runner.jobs import SMALL_BYTES, Content, Job, Reply
 
 
 class Crew(NamedTuple):
@@ -24,6 +24,7 @@ class Crew(NamedTuple):
     cpus: int
     running: c_int  # jobs in workers now; in shared memory, written by the service alone
     warm_up: Callable[[], None]
+    set_threads: Callable[[int], None]  # tells the jobs how many threads they may use
 
 
 _TICK_SECONDS = 0.1
@@ -55,7 +56,7 @@ def execute(job: Job, body: Content, allowance: budget.Cost, reply_file: Path) -
     _share_cores()
     try:
         reply = job(body)
-    except budget.Outgrown:
+    except (budget.Outgrown, Divisible):
         raise
     except BaseException as error:  # A panic in a Rust library is not an `Exception`.
         raise WorkerBugError(outline(error)) from None
@@ -68,7 +69,7 @@ def execute(job: Job, body: Content, allowance: budget.Cost, reply_file: Path) -
 
 def _share_cores() -> None:
     """A lone job gets every core; together the jobs stay within the quota."""
-    firth.set_threads(max(1, _crew.cpus // max(1, _crew.running.value)))
+    _crew.set_threads(max(1, _crew.cpus // max(1, _crew.running.value)))
 
 
 def _watch() -> None:

@@ -10,11 +10,11 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 class Timer:
     """A clock that always runs for exactly one phase, so no work goes uncounted.
 
-    It starts in `decode`, and every use case leaves it in `encode`.
+    It starts in `decode`.
     """
 
     def __init__(self) -> None:
-        self.seconds = dict.fromkeys(PHASES, 0.0)
+        self.seconds: dict[str, float] = dict.fromkeys(PHASES, 0.0)
         self._phase: Phase = "decode"
         self._since = perf_counter()
 

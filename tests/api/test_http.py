@@ -10,7 +10,7 @@ import pytest
 
 from app.api.openapi import document
 from app.api.protocol import MAX_HEAD_BYTES
-from app.runner.jobs import SMALL_BYTES
+from app.jobs import SMALL_BYTES
 from benchmarks.harness import JSON, ROOT
 from tests.api.calls import (
     FIVE_LOANS,

@@ -54,7 +54,7 @@ def test_a_bug_is_a_problem_and_its_log_leaves_out_the_message(client, monkeypat
         raise KeyError(BORROWER)
 
     written = []
-    monkeypatch.setattr("app.api.operations.decode", fail)
+    monkeypatch.setattr("app.service.call.decode", fail)
     monkeypatch.setattr(logs, "write", lambda *entry: written.append(entry))
 
     response = client.post("/v1/fit", json=FIVE_LOANS)

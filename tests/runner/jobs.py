@@ -3,10 +3,14 @@
 import os
 
 from app import budget
-from app.runner.jobs import Reply
+from app.jobs import Reply
 
 
 def warm_up():
+    pass
+
+
+def set_threads(_count):
     pass
 
 

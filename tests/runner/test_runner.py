@@ -5,9 +5,9 @@ import pytest
 
 from app import budget
 from app.errors import TooLargeError, UnavailableError
+from app.jobs import Reply
 from app.logs import WorkerBugError, outline
 from app.runner.admission import Admission
-from app.runner.jobs import Reply
 from app.runner.runner import UNKNOWN_COST, Runner
 from app.runner.spool import Spool
 from tests.runner import jobs
@@ -15,7 +15,14 @@ from tests.runner import jobs
 
 def with_runner(scenario):
     async def main():
-        runner = Runner(workers=2, cpus=2, memory=2**30, max_pending=4, warm_up=jobs.warm_up)
+        runner = Runner(
+            workers=2,
+            cpus=2,
+            memory=2**30,
+            max_pending=4,
+            warm_up=jobs.warm_up,
+            set_threads=jobs.set_threads,
+        )
         await runner.start()
         try:
             return await scenario(runner)

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from app.api.decoding import decode, decode_options
 from app.errors import ServiceError
 from app.limits import Limits
 from app.schemas.table import TableOptions
+from app.service.decoding import decode, decode_options
 
 JSON = "application/json; charset=utf-8"
 FORM = "multipart/form-data; boundary=edge"
@@ -83,7 +83,7 @@ def test_a_request_without_a_table_takes_none():
 
 def test_ordinary_json_does_not_load_polars():
     script = (
-        "import sys, app.api.decoding, app.tables\n"
+        "import sys, app.service.decoding, app.tables\n"
         "app.tables.from_json({'term': ['36 months', 'A1']}).kind('term')\n"
         "sys.exit('polars' in sys.modules)"
     )

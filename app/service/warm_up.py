@@ -1,7 +1,8 @@
 """A first job for each new process, so that no caller waits for libraries to load."""
 
-from app.api.operations import FIT, perform
 from app.limits import Limits
+from app.service.call import Call
+from app.service.operation import JSON
 
 _UPLOAD = (
     b'--part\r\nContent-Disposition: form-data; name="request"\r\n\r\n'
@@ -12,4 +13,4 @@ _UPLOAD = (
 
 
 def warm_up() -> None:
-    perform(FIT, FIT.use_case, Limits(), "multipart/form-data; boundary=part", _UPLOAD)
+    Call("fit", "multipart/form-data; boundary=part", JSON, Limits()).perform(_UPLOAD)
