@@ -6,10 +6,11 @@ import numpy as np
 
 from app import budget
 from app.errors import InvalidError
-from app.schemas.table import ColumnsResponse, ColumnSummary, TableOptions
+from app.schemas.table import ColumnsResponse, ColumnSummary, LineRun, TableOptions
 from app.tables import Table, number_text
 
-FEW_LEVELS = 60
+# Enough for a form to offer every level that a feature may have.
+MAX_LISTED_LEVELS = 1000
 MAX_LABEL_LENGTH = 200
 
 
@@ -17,7 +18,17 @@ def describe_table(options: TableOptions, table: Table) -> ColumnsResponse:
     """Summarise every column. One that cannot be used says why, and spoils no other."""
     budget.claim("evaluate", table.row_count, len(table.names))
     columns = [_describe(table, name) for name in dict.fromkeys(table.names)]
-    return {"rows": table.row_count, "columns": columns}
+    response: ColumnsResponse = {"rows": table.row_count, "columns": columns}
+    if layout := table.layout:
+        response["lines"] = _line_runs(layout.lines)
+        if layout.sheet is not None:
+            response["sheet"], response["sheets"] = layout.sheet, list(layout.sheets)
+    return response
+
+
+def _line_runs(lines: np.ndarray) -> list[LineRun]:
+    starts = np.flatnonzero(np.diff(lines, prepend=-1) > 1)
+    return [{"row": row, "line": int(lines[row])} for row in starts.tolist()]
 
 
 def _describe(table: Table, name: str) -> ColumnSummary:
@@ -45,8 +56,11 @@ def _describe(table: Table, name: str) -> ColumnSummary:
 
 def _count_numbers(summary: ColumnSummary, values: np.ndarray) -> None:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    labels = list(map(number_text, distinct)) if len(distinct) <= FEW_LEVELS else []
+    labels = list(map(number_text, distinct)) if len(distinct) <= MAX_LISTED_LEVELS else []
     _record(summary, len(values), counts, labels)
+    if len(distinct):
+        summary["minimum"], summary["maximum"] = float(distinct[0]), float(distinct[-1])
+        summary["whole_numbers"] = bool((distinct == np.floor(distinct)).all())
 
 
 def _count_levels(summary: ColumnSummary, codes: np.ndarray, labels: list[str]) -> None:
@@ -56,5 +70,5 @@ def _count_levels(summary: ColumnSummary, codes: np.ndarray, labels: list[str]) 
 def _record(summary: ColumnSummary, rows: int, counts: np.ndarray, labels: list[str]) -> None:
     summary["missing"] = rows - int(counts.sum())
     summary["distinct"] = len(counts)
-    if len(counts) <= FEW_LEVELS and max(map(len, labels), default=0) <= MAX_LABEL_LENGTH:
+    if len(counts) <= MAX_LISTED_LEVELS and max(map(len, labels), default=0) <= MAX_LABEL_LENGTH:
         summary["levels"] = [labels[code] for code in np.argsort(-counts, kind="stable")]

@@ -5,6 +5,6 @@ The file readers are in `app.tables.files`. They load polars, which JSON does wi
 
 from app.tables.columns import Kind, Levels, Numbers, number_text
 from app.tables.json.table import from_json
-from app.tables.table import Table
+from app.tables.table import Table, read_all
 
-__all__ = ["Kind", "Levels", "Numbers", "Table", "from_json", "number_text"]
+__all__ = ["Kind", "Levels", "Numbers", "Table", "from_json", "number_text", "read_all"]

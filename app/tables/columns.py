@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidError, shorten
+from app.schemas.table import ColumnReading
+from app.tables.rules import NO_RULES, Rules
 
 Kind = Literal["numeric", "categorical"]
 Floats = NDArray[np.float64]
@@ -58,6 +60,8 @@ class Column(ABC):
     """Its methods raise InvalidError where the cells do not allow the reading asked for."""
 
     name: str
+    reading: ColumnReading
+    """What has given the cells their values. It grows as the column is parsed."""
 
     @abstractmethod
     def kind(self) -> Kind:
@@ -99,8 +103,13 @@ class Column(ABC):
 class NumberColumn(Column):
     """Cells that arrived as numbers."""
 
-    def __init__(self, name: str, values: Floats, unreadable: Indices = NO_ROWS) -> None:
+    def __init__(
+        self, name: str, values: Floats, rules: Rules, unreadable: Indices = NO_ROWS
+    ) -> None:
         self.name = name
+        self.reading = rules.declared()
+        if rules.missing_numbers:
+            values = np.where(np.isin(values, rules.missing_numbers), np.nan, values)
         self._numbers = Numbers(values, unreadable)
 
     def kind(self) -> Kind:
@@ -139,6 +148,7 @@ class Subset(Column):
 
     def __init__(self, whole: Column, rows: Indices) -> None:
         self.name = whole.name
+        self.reading = whole.reading
         self._whole = whole
         self._rows = rows
 
@@ -164,6 +174,7 @@ class Subset(Column):
 
     def levels(self, known: Collection[str] | None) -> Levels:
         if isinstance(self._whole, NumberColumn):
-            return NumberColumn(self.name, *self.numbers()).levels(known)
+            values, unreadable = self.numbers()
+            return NumberColumn(self.name, values, NO_RULES, unreadable).levels(known)
         codes, labels = self._whole.levels(known)
         return compact(codes[self._rows], len(labels), labels.__getitem__)

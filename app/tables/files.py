@@ -26,7 +26,9 @@ NOT_READ = {
 }
 
 
-def read_file(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
+def read_file(
+    file: IO[bytes], options: FileOptions, limits: Limits, charset: str | None = None
+) -> Table:
     """Read a CSV, Excel, Parquet or Arrow file. The table may go on reading from it."""
     start = file.read(64)
     file.seek(0)

@@ -1,7 +1,7 @@
 """Finding the table in a grid of text, as a CSV or a sheet has it: titles, header, rows, totals."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,8 @@ from app.errors import InvalidError
 from app.schemas.table import FileOptions
 from app.tables import numerals
 from app.tables.columns import Column
-from app.tables.table import Table, tidy_name
+from app.tables.rules import Rules
+from app.tables.table import Layout, Source, Table, tidy_name
 from app.tables.text_column import SAMPLE_ROWS, Spelling, TextColumn, rows_where
 
 TOP_LINES = 60
@@ -38,25 +39,29 @@ class Grid:
         self,
         options: FileOptions,
         assume_point: bool,
-        column: Callable[[str, pl.Series, Spelling], Column] = TextColumn,
+        column: Callable[[str, pl.Series, Spelling, Rules], Column] = TextColumn,
+        sheet: str | None = None,
+        sheets: Sequence[str] = (),
     ) -> Table:
         """Make a table of the named columns."""
         marks = self.marks_shown()
         mark = next(iter(marks)) if len(marks) == 1 else None
         if assume_point and "comma" in marks:
             mark, assume_point = None, False  # the format and the cells disagree
-        spelling = Spelling(options, mark=mark, assume_point=assume_point)
-        self._refuse_totals(spelling)
+        spelling = Spelling(mark=mark, assume_point=assume_point)
+        self._refuse_totals(spelling, options)
         named = [pair for pair in zip(self.names, self.cells, strict=True) if pair[0]]
-        return Table(
+        source = Source(
             [name for name, _ in named],
             self.cells.height,
-            lambda position: column(*named[position], spelling),
-            header_line=self.header_line,
+            lambda position, rules: column(*named[position], spelling, rules),
+            lambda position: named[position][1],
+            Layout(self.header_line, self.lines, sheet=sheet, sheets=sheets),
         )
+        return Table(source, Rules.of(options))
 
-    def _refuse_totals(self, spelling: Spelling) -> None:
-        if spelling.options.footer_rows is not None or self.cells.height < 2:
+    def _refuse_totals(self, spelling: Spelling, options: FileOptions) -> None:
+        if options.footer_rows is not None or self.cells.height < 2:
             return
         last = [(cell or "").strip() for cell in self.cells.row(-1)]
         if TOTAL.fullmatch(next(filter(None, last), "")) or self._ends_in_sums(last, spelling):

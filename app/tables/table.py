@@ -1,12 +1,25 @@
 """The table that every use case reads, whatever format it came in."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from unicodedata import normalize
 
 from app.errors import MAX_LISTED, InvalidError, shorten
-from app.tables.columns import Column, Indices, Kind, Levels, Numbers, Subset
+from app.schemas.table import ColumnReading
+from app.tables.columns import NO_ROWS, Column, Indices, Kind, Levels, Numbers, Subset
+from app.tables.rules import Rules
+from app.tables.sent import Sent, as_series, as_values
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Result = TypeVar("Result")
+
+# A larger table holds only its latest column, so that its numbers are not in memory twice:
+# once here and once in the design matrix.
+MAX_CACHED_CELLS = 1 << 21
 
 
 def tidy_name(name: str) -> str:
@@ -14,37 +27,69 @@ def tidy_name(name: str) -> str:
     return " ".join(normalize("NFC", name).replace("\ufeff", "").split())
 
 
+class Layout(NamedTuple):
+    """Where the table is in a CSV or a sheet. Lines are counted from 1."""
+
+    header_line: int
+    """0 if there is no header."""
+    lines: Indices
+    """The line of each row."""
+    empty_lines: Indices = NO_ROWS
+    """Lines of empty cells that were left out although `file.empty_rows` did not say so."""
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+
+
+class Source(NamedTuple):
+    """What a reader of one format provides. Both functions take a column's position."""
+
+    names: Sequence[str]
+    row_count: int
+    load: Callable[[int, Rules], Column]
+    sent: Callable[[int], Sent]
+    layout: Layout | None = None
+
+
 class Table:
     """Named columns of equal length. A column is converted only when it is first used.
 
-    `load` takes a column's position. With `keep` false, only the latest column is held, so
-    that a large table is never in memory beside its design matrix. A CSV or a sheet has a
-    `header_line`, and its names, which were typed by hand, match in any letter case.
+    Using a table never changes what it holds. The names in a CSV or a sheet were typed by hand,
+    so they match in any letter case.
     """
 
     def __init__(
-        self,
-        names: Sequence[str],
-        row_count: int,
-        load: Callable[[int], Column],
-        keep: bool = True,
-        header_line: int | None = None,
+        self, source: Source, rules: Rules, fitted: Mapping[str, ColumnReading] | None = None
     ) -> None:
-        if not row_count or not names:
+        self.names = names = source.names
+        self.row_count = source.row_count
+        self.layout = source.layout
+        if not self.row_count or not names:
             raise InvalidError("empty_table", "The table has no rows. Send at least one.")
-        self.names = names
-        self.row_count = row_count
-        self._load = load
-        self._keep = keep
-        self._header_line = header_line
-        self._kept: dict[int, Column] = {}
+        self._source = source
+        self._rules = rules
+        self._fitted = fitted
+        self._caches_all = self.row_count * len(names) <= MAX_CACHED_CELLS
+        self._cache: dict[int, Column] = {}
+        self._readings: dict[int, ColumnReading] = {}
         self._positions = dict(zip(names, range(len(names)), strict=True))
         self._repeated: Collection[str] = ()
         if len(self._positions) < len(names):
             self._repeated = {name for name, count in Counter(names).items() if count > 1}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._positions or self._match(name) is not None
+        return self.own_name(name) in self._positions
+
+    def own_name(self, name: str) -> str:
+        """Spell a name as the table does. One that it lacks comes back unchanged."""
+        if name in self._positions or self.layout is None:
+            return name
+        wanted = tidy_name(name).casefold()
+        matches = [other for other in self._positions if other.casefold() == wanted]
+        return matches[0] if len(matches) == 1 else name
+
+    def column(self, name: str) -> Column:
+        """Find a column by its name."""
+        return self._at(self._position(name))
 
     def kind(self, name: str) -> Kind:
         """Tell a column's type, or refuse it if that would be a guess."""
@@ -58,55 +103,105 @@ class Table:
         """Read a column as labels. The `known` levels settle whether a file's `NA` is one."""
         return self.column(name).levels(known)
 
+    def sent_values(self, name: str) -> list[Any]:
+        """Give a column's cells as they were sent, as JSON values."""
+        return as_values(self._source.sent(self._position(name)))
+
+    def sent_series(self, name: str) -> "pl.Series":
+        """Give a column's cells as they were sent, for a file."""
+        return as_series(name, self._source.sent(self._position(name)))
+
+    def lines(self, rows: Iterable[int]) -> list[int] | None:
+        """Number rows as a spreadsheet shows them. Only a CSV or a sheet has lines."""
+        return None if self.layout is None else [int(self.layout.lines[row]) for row in rows]
+
     def unreadable_error(self, name: str) -> InvalidError:
         """Make the error for a column whose `numbers` has unreadable rows."""
         column = self.column(name)
         return column.error(
             "not_a_number",
-            f"must be numbers, but {column.strays()}. Correct or empty those cells.",
+            f"must be numbers, but {column.strays()}. Correct those cells or, if they mean a "
+            "missing value, list their text in `file.missing`.",
             column.numbers().unreadable,
         )
 
+    def reading(self, names: Iterable[str]) -> dict[str, ColumnReading]:
+        """Say what gave these columns their values. Ask after they have been read."""
+        found = {name: self._readings.get(self._position(name)) for name in names}
+        return {name: reading.copy() for name, reading in found.items() if reading}
+
+    def read_as(self, reading: Mapping[str, ColumnReading]) -> "Table":
+        """View the table as a model's fit would have read it."""
+        fitted = {self.own_name(name): entry for name, entry in reading.items()}
+        return Table(self._source, self._rules, fitted)
+
     def take(self, rows: Indices) -> "Table":
         """View some rows as a table of their own, numbered from 0."""
-        self._keep = True
+        self._caches_all = True  # Each column is then parsed once for all the subsets.
 
-        def load(position: int) -> Column:
-            return Subset(self._at(position), rows)
+        def load(position: int, rules: Rules) -> Column:
+            is_own = rules.fitted is None
+            return Subset(
+                self._at(position) if is_own else self._source.load(position, rules), rows
+            )
 
-        return Table(self.names, len(rows), load, header_line=self._header_line)
+        def sent(position: int) -> Sent:
+            cells = self._source.sent(position)
+            return [cells[row] for row in rows] if isinstance(cells, list) else cells.gather(rows)
+
+        layout = self.layout and Layout(self.layout.header_line, self.layout.lines[rows])
+        return Table(Source(self.names, len(rows), load, sent, layout), self._rules)
 
     def release(self) -> None:
-        """Free the cells and the file behind them. No column can be read afterwards."""
-        self._kept.clear()
-        del self._load
+        """Do nothing. To be deleted with its last caller."""
 
-    def column(self, name: str) -> Column:
-        """Find a column by its name."""
+    def refuse_empty_rows(self, features: Collection[str], blank_is_scorable: bool) -> None:
+        """Refuse to leave out a line of empty cells that could be an applicant.
+
+        Every later score would land on the wrong loan. Lines below the last row shift nothing,
+        so they matter only if the model can score an applicant of whom nothing is known.
+        """
+        if self.layout is None:
+            return
+        lines = self.layout.empty_lines
+        if not blank_is_scorable:
+            lines = lines[lines < self.layout.lines[-1]]
+        if len(lines) and not self._has_full_column(besides=features):
+            raise InvalidError(
+                "ambiguous_empty_rows",
+                f"Line {lines[0]} has only empty cells, so it may be a gap or an applicant whose "
+                "values are all missing. Set `file.empty_rows` to `skip` to leave such lines out, "
+                "or to `keep` to give each a place among the scores.",
+            )
+
+    def _has_full_column(self, besides: Collection[str]) -> bool:
+        """Tell whether every applicant has something that an empty line lacks, such as an id."""
+        used = set(map(self.own_name, besides))
+        others = (position for name, position in self._positions.items() if name not in used)
+        return any(all(as_values(self._source.sent(position))) for position in others)
+
+    def _position(self, name: str) -> int:
         position = self._positions.get(name)
-        if position is None and (position := self._match(name)) is None:
+        if position is None and (position := self._positions.get(self.own_name(name))) is None:
             raise self._unknown(name)
-        if self.names[position] in self._repeated:
+        if self._repeated and self.names[position] in self._repeated:
             raise InvalidError(
                 "duplicate_column",
                 f"Several columns are named '{shorten(name)}'. Rename all but one.",
                 columns=[name],
             )
-        return self._at(position)
-
-    def _match(self, name: str) -> int | None:
-        if not self._header_line:
-            return None
-        wanted = tidy_name(name).casefold()
-        matches = [at for other, at in self._positions.items() if other.casefold() == wanted]
-        return matches[0] if len(matches) == 1 else None
+        return position
 
     def _at(self, position: int) -> Column:
-        column = self._kept.get(position)
+        column = self._cache.get(position)
         if column is None:
-            if not self._keep:
-                self._kept.clear()
-            column = self._kept[position] = self._load(position)
+            if not self._caches_all:
+                self._cache.clear()
+            rules = self._rules
+            if self._fitted is not None:
+                rules = Rules.of(rules.options, self._fitted.get(self.names[position], {}))
+            column = self._cache[position] = self._source.load(position, rules)
+            self._readings[position] = column.reading
         return column
 
     def _unknown(self, name: str) -> InvalidError:
@@ -116,11 +211,31 @@ class Table:
         else:
             listed = ", ".join(f"'{shorten(other)}'" for other in self.names[:MAX_LISTED])
             hint = f"Its columns are {listed}{', …' if len(self.names) > MAX_LISTED else '.'}"
-            if self._header_line:
+            if self.layout:
                 hint += (
-                    f" They were read from line {self._header_line}; if that is wrong, set "
+                    f" They were read from line {self.layout.header_line}; if that is wrong, set "
                     "`file.header_row`, `file.delimiter` or `file.sheet`."
                 )
         return InvalidError(
             "unknown_column", f"The table has no column '{shorten(name)}'. {hint}", columns=[name]
         )
+
+
+def read_all(read: Callable[[str], Result], names: Iterable[str]) -> list[Result]:
+    """Read several columns. If any is refused, the error lists all that are."""
+    results, errors = [], []
+    for name in names:
+        try:
+            results.append(read(name))
+        except InvalidError as error:
+            errors.append((name, error))
+    if not errors:
+        return results
+    (name, first), *others = errors
+    if not others:
+        raise first
+    listed = ", ".join(f"'{shorten(name)}' ({error.code})" for name, error in others[:MAX_LISTED])
+    more = f" and {len(others) - MAX_LISTED:,} more" if len(others) > MAX_LISTED else ""
+    first.detail += f" Other columns are at fault too: {listed}{more}."
+    first.columns = [shorten(name) for name, _ in errors[:MAX_LISTED]]
+    raise first

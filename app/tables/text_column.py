@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from app.errors import shorten
-from app.schemas.table import FileOptions
 from app.tables import numerals
 from app.tables.columns import NO_ROWS, Column, Indices, Kind, Levels, Numbers, relabel
 from app.tables.numerals import Mark
+from app.tables.rules import Rules
 
 SAMPLE_ROWS = 200
 FEW_QUANTITIES = 12
@@ -26,7 +26,6 @@ ACRONYM = re.compile("[A-Z]{2,5}")
 class Spelling:
     """What the whole source says about its cells."""
 
-    options: FileOptions
     typed: bool = False
     """The format has numbers and nulls of its own, so text was meant as text."""
     mark: Mark | None = None
@@ -46,18 +45,19 @@ class TextColumn(Column):
     So one applicant scores as the same row did in training.
     """
 
-    def __init__(self, name: str, cells: pl.Series, spelling: Spelling) -> None:
+    def __init__(self, name: str, cells: pl.Series, spelling: Spelling, rules: Rules) -> None:
         self.name = name
+        self.reading = rules.declared()
         self._cells = cells
         self._spelling = spelling
-        self._options = spelling.options
-        self._declared_missing = {text.strip().lower() for text in self._options.missing or ()}
+        self._options = rules.options
+        self._declared_missing = rules.missing
 
     @classmethod
-    def from_levels(cls, name: str, levels: Levels, options: FileOptions) -> "TextColumn":
+    def from_levels(cls, name: str, levels: Levels, rules: Rules) -> "TextColumn":
         """Spell out a column of JSON."""
         labels = pl.Series([*levels.labels, None], dtype=pl.String)
-        return cls(name, labels.gather(levels.codes), Spelling(options, typed=True))
+        return cls(name, labels.gather(levels.codes), Spelling(typed=True), rules)
 
     def cell(self, row: int) -> str:
         return str(self._cells[row])

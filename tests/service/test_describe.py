@@ -19,7 +19,16 @@ def test_each_column_is_described_and_a_bad_one_spoils_no_other():
     TypeAdapter(ColumnsResponse).validate_python(answer, strict=True)
     loan_id, default, grade, income, notes = answer["columns"]
     assert answer["rows"] == 100
-    assert loan_id == {"name": "id", "kind": "numeric", "missing": 0, "distinct": 100}
+    assert loan_id == {
+        "name": "id",
+        "kind": "numeric",
+        "missing": 0,
+        "distinct": 100,
+        "minimum": 0,
+        "maximum": 99,
+        "whole_numbers": True,
+        "levels": list(map(str, range(100))),
+    }
     assert (default["missing"], default["levels"]) == (1, ["0", "1"])
     assert (grade["kind"], grade["levels"]) == ("categorical", ["A", "B"])
     assert (income["kind"], income["distinct"], income["problem"]["rows"]) == ("ambiguous", 2, [99])

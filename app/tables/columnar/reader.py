@@ -13,7 +13,8 @@ from app.schemas.table import FileOptions
 from app.tables.columnar.unpacked_size import Unpacked, measure_arrow, measure_parquet
 from app.tables.columns import Column, NumberColumn
 from app.tables.damage import reading
-from app.tables.table import Table
+from app.tables.rules import Rules
+from app.tables.table import Source, Table
 from app.tables.text_column import Spelling, TextColumn
 
 # Below this, one read of the whole file is quicker, and its memory does not matter.
@@ -64,8 +65,7 @@ def _table(
     if small:
         whole = frame.collect()
 
-    def load(position: int) -> Column:
-        name = names[position]
+    def sent(position: int) -> pl.Series:
         with reading(kind):
             if small:
                 cells = whole.to_series(position)
@@ -73,12 +73,16 @@ def _table(
                 cells = frame.select(pl.nth(position)).collect().to_series()
             if len(cells) != unpacked.rows:
                 raise ValueError("the metadata and the data disagree")
-            return _column(name, cells, options, limits)
+            return cells
 
-    return Table(names, unpacked.rows, load, keep=small)
+    def load(position: int, rules: Rules) -> Column:
+        with reading(kind):
+            return _column(names[position], sent(position), rules, limits)
+
+    return Table(Source(names, unpacked.rows, load, sent), Rules.of(options))
 
 
-def _column(name: str, cells: pl.Series, options: FileOptions, limits: Limits) -> Column:
+def _column(name: str, cells: pl.Series, rules: Rules, limits: Limits) -> Column:
     dtype = cells.dtype
     if dtype == pl.Float32 or dtype.is_decimal():
         # By way of text, 13.99 stays 13.99, and so stays on its side of a bin's edge.
@@ -87,7 +91,7 @@ def _column(name: str, cells: pl.Series, options: FileOptions, limits: Limits) -
         values = cells.cast(pl.Float64).to_numpy()  # NaN is how pandas writes a missing number
         if len(infinite := np.isinf(values).nonzero()[0]):
             values = np.where(np.isinf(values), np.nan, values)
-        return NumberColumn(name, values, infinite)
+        return NumberColumn(name, values, rules, infinite)
     if dtype == pl.Datetime:
         cells = cells.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
     elif not isinstance(dtype, TEXT_TYPES):
@@ -102,4 +106,4 @@ def _column(name: str, cells: pl.Series, options: FileOptions, limits: Limits) -
     size = int(cells.str.len_bytes().cast(pl.Int64).sum())
     limits.check("unpacked_bytes", size, "The file")
     budget.claim_bytes(size)
-    return TextColumn(name, cells, Spelling(options, typed=True))
+    return TextColumn(name, cells, Spelling(typed=True), rules)

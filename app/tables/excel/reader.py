@@ -14,6 +14,7 @@ from app.tables.columns import Column, Kind, Numbers
 from app.tables.damage import reading
 from app.tables.excel.workbook import Workbook
 from app.tables.grid import Grid, find_grid
+from app.tables.rules import Rules
 from app.tables.table import Table
 from app.tables.text_column import Spelling, TextColumn
 
@@ -28,11 +29,17 @@ def read_excel(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
         has_commas = "comma" in ({options.decimal} if options.decimal else sheet.grid.marks_shown())
         grid = replace(sheet.grid, cells=sheet.exact_cells(has_commas, options.percent == "points"))
 
-    def column(name: str, cells: pl.Series, spelling: Spelling) -> Column:
+    def column(name: str, cells: pl.Series, spelling: Spelling, rules: Rules) -> Column:
         unsettled = options.percent is None and cells.name in sheet.percent_columns
-        return (_PercentColumn if unsettled else TextColumn)(name, cells, spelling)
+        return (_PercentColumn if unsettled else TextColumn)(name, cells, spelling, rules)
 
-    return grid.table(options, assume_point=not has_commas, column=column)
+    return grid.table(
+        options,
+        assume_point=not has_commas,
+        column=column,
+        sheet=sheet.name,
+        sheets=reader.sheet_names,
+    )
 
 
 class _Sheet:

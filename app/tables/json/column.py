@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from app.schemas.table import FileOptions
 from app.tables.columns import Column, Indices, Kind, Levels, Numbers, number_text, relabel
+from app.tables.rules import Rules
 
 NUMBER_TYPES = frozenset({int, float})
 # Looser than any number that is read. Labels that all fail it are spared the full parser.
@@ -24,10 +24,11 @@ def _label(cell: str | float | bool | None) -> str | None:
 class JsonColumn(Column):
     """Cells of which at least one is text, true or false."""
 
-    def __init__(self, name: str, cells: list[Any], options: FileOptions) -> None:
+    def __init__(self, name: str, cells: list[Any], rules: Rules) -> None:
         self.name = name
         self._cells = cells
-        self._options = options
+        self._rules = rules
+        self.reading = rules.declared()
         types = set(map(type, cells))
         if list in types or dict in types:
             raise self.error(
@@ -57,7 +58,7 @@ class JsonColumn(Column):
     def _text(self) -> Column:
         from app.tables.text_column import TextColumn  # loads polars
 
-        return TextColumn.from_levels(self.name, self._levels, self._options)
+        return TextColumn.from_levels(self.name, self._levels, self._rules)
 
     def cell(self, row: int) -> str:
         return self._levels.labels[int(self._levels.codes[row])]

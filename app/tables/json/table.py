@@ -15,7 +15,8 @@ from app.tables.columns import (
     NumberColumn,
 )
 from app.tables.json.column import NUMBER_TYPES, JsonColumn
-from app.tables.table import Table
+from app.tables.rules import Rules
+from app.tables.table import Source, Table
 
 DEFAULT_LIMITS = Limits()
 
@@ -34,15 +35,19 @@ def from_json(
         )
     limits.check_shape(row_count, len(names))
 
-    def load(position: int) -> Column:
+    def sent(position: int) -> Any:
         name = names[position]
         cells = data[name] if isinstance(data, dict) else record_cells(data, name)
-        packed = cells.joined() if isinstance(cells, PackedCells) else _pack(cells)
-        if isinstance(packed, list):
-            return JsonColumn(name, packed, options)
-        return NumberColumn(name, packed)
+        return cells.joined() if isinstance(cells, PackedCells) else cells
 
-    return Table(names, row_count, load)
+    def load(position: int, rules: Rules) -> Column:
+        cells = sent(position)
+        packed = _pack(cells) if isinstance(cells, list) else cells
+        if isinstance(packed, list):
+            return JsonColumn(names[position], packed, rules)
+        return NumberColumn(names[position], packed, rules)
+
+    return Table(Source(names, row_count, load, sent), Rules.of(options))
 
 
 def _column_length(columns: dict[str, Any]) -> int:

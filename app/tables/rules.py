@@ -1,0 +1,51 @@
+"""The settings that give a column's cells their values: the request's, and a model's."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from app.schemas.table import NO_FILE_OPTIONS, ColumnReading, FileOptions
+
+
+def word_key(text: str) -> str:
+    """Give the form in which a cell is compared with the words for a missing cell."""
+    return text.strip().lower()
+
+
+class Rules(NamedTuple):
+    """How to read one column."""
+
+    options: FileOptions
+    fitted: ColumnReading | None = None
+    """How a model's fit read the column. None while fitting, and for a version 1 model."""
+    missing: frozenset[str] = frozenset()
+    """The words that the request or the model names as missing cells."""
+    missing_numbers: tuple[float, ...] = ()
+    """Those of the words that are numbers, such as -999."""
+
+    @classmethod
+    def of(cls, options: FileOptions, fitted: ColumnReading | None = None) -> "Rules":
+        """Join the request's options with what a fit recorded."""
+        if not options.missing and not fitted:
+            return cls(options, fitted)
+        words = [*(options.missing or ()), *((fitted or {}).get("missing") or ())]
+        numbers = []
+        for word in words:
+            with suppress(ValueError):
+                numbers.append(float(word))
+        return cls(options, fitted, frozenset(map(word_key, words)), tuple(numbers))
+
+    def declared(self) -> ColumnReading:
+        """Start a column's record with what the request declares."""
+        reading: ColumnReading = {}
+        if self.options is NO_FILE_OPTIONS:
+            return reading
+        if self.options.decimal:
+            reading["decimal"] = self.options.decimal
+        if self.options.percent:
+            reading["percent"] = self.options.percent
+        if self.missing:
+            reading["missing"] = sorted(self.missing)
+        return reading
+
+
+NO_RULES = Rules(NO_FILE_OPTIONS)

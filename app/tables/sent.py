@@ -1,0 +1,37 @@
+"""A column's cells as they were sent, for a reply that gives them back."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import orjson
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Sent: TypeAlias = "list[Any] | pl.Series"
+
+
+def as_values(cells: Sent) -> list[Any]:
+    """Give the cells as JSON values. A type that JSON lacks, such as a date, becomes text."""
+    if isinstance(cells, list):
+        return cells
+    from app.tables.columnar.cells import json_values  # loads polars
+
+    return json_values(cells)
+
+
+def as_series(name: str, cells: Sent) -> "pl.Series":
+    """Give the cells as one typed column. JSON cells of several types all become text."""
+    import polars as pl  # a JSON request does without it until now
+
+    if not isinstance(cells, list):
+        return cells.alias(name)
+    types = set(map(type, cells)) - {type(None)}
+    if types == {int, float} and all(cell is None or float(cell) == cell for cell in cells):
+        return pl.Series(name, cells, pl.Float64)
+    if types in ({int}, {float}, {bool}):
+        return pl.Series(name, cells)
+    texts = [
+        cell if cell is None or isinstance(cell, str) else orjson.dumps(cell).decode()
+        for cell in cells
+    ]
+    return pl.Series(name, texts, pl.String)
