@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 	--custom-compile-command "make lock"
 
-.PHONY: run test check openapi lock benchmark
+.PHONY: run test test-engines check openapi lock benchmark
 
 ## Start the service. Pass options as in: make run ARGS="--port 9000"
 run: $(BIN)/firth-service
@@ -13,6 +13,10 @@ run: $(BIN)/firth-service
 ## Run the tests. Those that need PostgreSQL or Chromium are skipped if it is absent.
 test: $(BIN)/firth-service $(VENV)/test.installed
 	$(BIN)/python -m pytest $(ARGS)
+
+## Run the SQL export's tests on MySQL, Spark and Trino. Needs micromamba, which installs them.
+test-engines: $(BIN)/firth-service $(VENV)/test.installed $(VENV)/engines.installed
+	$(BIN)/python -m tests.export.engines $(ARGS)
 
 ## Check style, types, the direction of imports and the deployment files.
 check: $(BIN)/firth-service $(VENV)/check.installed
@@ -33,6 +37,7 @@ lock: $(VENV)/check.installed
 	$(LOCK) $(ARGS) pyproject.toml -o requirements/runtime.txt
 	$(LOCK) $(ARGS) --group test -c requirements/runtime.txt -o requirements/test.txt
 	$(LOCK) $(ARGS) --group check -c requirements/runtime.txt -c requirements/test.txt -o requirements/check.txt
+	$(LOCK) $(ARGS) --group engines -c requirements/runtime.txt -c requirements/test.txt -o requirements/engines.txt
 
 ## Measure the service beside its peers.
 benchmark: $(BIN)/firth-service $(VENV)/test.installed

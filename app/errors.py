@@ -15,7 +15,6 @@ ServiceError
 """
 
 from collections.abc import Iterable
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -30,21 +29,33 @@ def shorten(text: str) -> str:
 
 
 class ServiceError(Exception):
-    """A refusal whose `detail` says what to change, with the first columns and rows at fault."""
+    """A refusal whose `detail` says what to change, with the first columns and rows at fault.
+
+    `lines` are those rows as a spreadsheet numbers them. `choices` are the values that would
+    settle the matter, such as the names of a workbook's sheets; a caller needs all of them whole.
+    """
 
     def __init__(
-        self, code: str, detail: str, *, columns: Iterable[str] = (), rows: Iterable[int] = ()
+        self,
+        code: str,
+        detail: str,
+        *,
+        columns: Iterable[str] = (),
+        rows: Iterable[int] = (),
+        lines: Iterable[int] = (),
+        choices: Iterable[str] = (),
     ) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.columns = [shorten(name) for name in islice(columns, MAX_LISTED)]
         self.rows = [int(row) for row in islice(rows, MAX_LISTED)]
+        self.lines = [int(line) for line in islice(lines, MAX_LISTED)]
+        self.choices = list(choices)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Errors cross from worker processes, and pickle does not know keyword-only arguments.
-        rebuild = partial(type(self), columns=self.columns, rows=self.rows)
-        return rebuild, (self.code, self.detail)
+        # Errors cross from worker processes, and by default pickle would leave the code out.
+        return type(self), (self.code, self.detail), vars(self)
 
 
 class UnreadableError(ServiceError):

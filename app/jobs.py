@@ -19,6 +19,7 @@ class Reply(NamedTuple):
     content: Content
     phases: Mapping[str, float]
     error: ServiceError | None = None
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Divisible(BaseException):

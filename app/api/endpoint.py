@@ -11,7 +11,7 @@ from app.api import fan_out, negotiation, transfer
 from app.api.gateway import Exchange
 from app.budget import Cost
 from app.errors import TooLargeError, UnsupportedMediaError
-from app.jobs import SMALL_BYTES, Content, Job, Reply, size_of
+from app.jobs import SMALL_BYTES, Job, Reply, size_of
 from app.model.named import NamedModels
 from app.runner.runner import UNKNOWN_COST, Runner
 from app.service.call import Call
@@ -62,9 +62,7 @@ class Endpoint:
         if is_small and operation.inline and media_type == JSON and not is_upload:
             outcome = await self._runner.try_inline(call.perform, start, operation.scoring)
         if isinstance(outcome, Reply):
-            await transfer.write_small(
-                exchange, negotiation.content_type(media_type), _content(exchange, outcome)
-            )
+            await _answer(exchange, call, outcome)
             return
         known_size = len(start) if is_small else size or None
         with self._runner.admission(operation.scoring, known_size).place() as reserve:
@@ -98,8 +96,7 @@ class Endpoint:
                 parts = self._runner.main.room_for(cost)
                 reply = await fan_out.perform(call, self._operation.fan_out, parts, run)
             phases = {**reply.phases, "decode": reply.phases["decode"] + receiving}
-            content = _content(exchange, reply._replace(phases=phases))
-            await transfer.write(exchange, negotiation.content_type(call.media_type), content)
+            await _answer(exchange, call, reply._replace(phases=phases))
 
     def _check_size(self, size: int) -> None:
         if size > self._limits.max_body_bytes:
@@ -110,8 +107,8 @@ class Endpoint:
             )
 
 
-def _content(exchange: Exchange, reply: Reply) -> Content:
+async def _answer(exchange: Exchange, call: Call, reply: Reply) -> None:
     exchange.phases = reply.phases
     if reply.error:
         raise reply.error
-    return reply.content
+    await transfer.write(exchange, negotiation.content_type(call.media_type), reply)

@@ -12,9 +12,10 @@ from pydantic_core.core_schema import FloatSchema
 from app import __version__
 from app.api import problems
 from app.api.access import GUARDED_PREFIX
-from app.api.operations import NAMED_SCORE, OPERATIONS, Operation
 from app.model.named import NAME_PATTERN
 from app.schemas.operations import Health, ModelsResponse, Problem
+from app.service.operation import JSON, Operation
+from app.service.operations import OPERATIONS
 
 Json = dict[str, Any]
 
@@ -27,6 +28,7 @@ _REFUSALS = {
     400: "The body cannot be read.",
     401: "The service has keys, and the request has none of them.",
     404: "No model has this name.",
+    409: "The model is not the one that `model_id` names.",
     413: "The request is past a limit.",
     415: "The body or the file is of a kind that is not read.",
     422: "The fields or the data cannot be used.",
@@ -35,7 +37,8 @@ _REFUSALS = {
 }
 _SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
-_FILE = {"type": "string", "format": "binary", "description": "CSV, Excel, Parquet or Arrow."}
+_BYTES = {"type": "string", "format": "binary"}
+_FILE = {**_BYTES, "description": "CSV, Excel, Parquet or Arrow."}
 _NAME = {
     "name": "name",
     "in": "path",
@@ -88,12 +91,19 @@ def _post(operation: Operation) -> Json:
             "schema": {"type": "object", "properties": parts, "required": list(parts)},
             "encoding": {"request": {"contentType": "application/json"}},
         }
-    content = _json(operation.response) if operation.response else {"text/html": {"schema": _TEXT}}
-    statuses = [status for status in _REFUSALS if status != 404 or operation is NAMED_SCORE]
+    content = {each: {"schema": _answer(operation, each)} for each in operation.use_cases}
+    can_happen = {404: operation.named_model, 409: "model_id" in operation.request.model_fields}
+    statuses = [status for status in _REFUSALS if can_happen.get(status, True)]
     described = _operation(operation.name, operation.summary, content, statuses)
     described["responses"]["200"]["headers"] = {"Server-Timing": _SERVER_TIMING}
-    described["parameters"] = [_NAME, _REQUEST_ID] if operation is NAMED_SCORE else [_REQUEST_ID]
+    described["parameters"] = [_NAME, _REQUEST_ID] if operation.named_model else [_REQUEST_ID]
     return {**described, "requestBody": {"required": True, "content": bodies}}
+
+
+def _answer(operation: Operation, media_type: str) -> Json:
+    if media_type == JSON and operation.response:
+        return _reference(operation.response)
+    return _TEXT if media_type.startswith("text/") else _BYTES
 
 
 def _get(name: str, summary: str, content: Json, *statuses: int) -> Json:
@@ -123,7 +133,7 @@ def _refusal(status: int) -> Json:
 
 
 def _json(schema: type) -> Json:
-    return {"application/json": {"schema": _reference(schema)}}
+    return {JSON: {"schema": _reference(schema)}}
 
 
 def _reference(schema: type) -> Json:

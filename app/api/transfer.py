@@ -4,16 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Message
 
 from app.api.gateway import Exchange
 from app.errors import DeadlineError
-from app.jobs import SMALL_BYTES, Content, size_of
+from app.jobs import SMALL_BYTES, Content, Reply, size_of
 from app.runner.spool import writing
 
 _PIECE_BYTES = 2**20
+# Left as they are in the value of a header. A caller's text must not be able to end one.
+_PLAIN_MARKS = ',:;=/()"'
 
 
 async def read(exchange: Exchange, enough: int, check_size: Callable[[int], None]) -> bytes:
@@ -42,30 +44,19 @@ async def read_rest(
     return path
 
 
-async def write_small(exchange: Exchange, media_type: bytes, content: Content) -> None:
-    await exchange.send(_head(media_type, size_of(content)))
-    await exchange.send({"type": "http.response.body", "body": content})
-
-
-async def write(exchange: Exchange, media_type: bytes, content: Content) -> None:
-    await exchange.send(_head(media_type, size_of(content)))
-    async for piece in _pieces(content):
-        await exchange.send({"type": "http.response.body", "body": piece, "more_body": True})
-    await exchange.send({"type": "http.response.body"})
-
-
-def _head(media_type: bytes, length: int) -> Message:
-    headers = [(b"content-type", media_type), (b"content-length", b"%d" % length)]
-    return {"type": "http.response.start", "status": 200, "headers": headers}
-
-
-async def _pieces(content: Content) -> AsyncIterator[bytes]:
+async def write(exchange: Exchange, media_type: bytes, reply: Reply) -> None:
+    content = reply.content
+    headers = [(b"content-type", media_type), (b"content-length", b"%d" % size_of(content))]
+    for name, value in reply.headers:
+        headers.append((name.lower().encode(), quote(value, safe=_PLAIN_MARKS).encode()))
+    await exchange.send({"type": "http.response.start", "status": 200, "headers": headers})
     if isinstance(content, bytes):
-        yield content
+        await exchange.send({"type": "http.response.body", "body": content})
         return
     with content.open("rb") as file:
         while piece := await asyncio.to_thread(file.read, _PIECE_BYTES):
-            yield piece
+            await exchange.send({"type": "http.response.body", "body": piece, "more_body": True})
+    await exchange.send({"type": "http.response.body"})
 
 
 @asynccontextmanager

@@ -23,6 +23,10 @@ class Problem(TypedDict):
     """The first few columns at fault."""
     rows: NotRequired[list[int]]
     """The first few rows at fault, numbered from 0."""
+    lines: NotRequired[list[int]]
+    """For a CSV or Excel file, the same rows as a spreadsheet numbers them."""
+    choices: NotRequired[list[str]]
+    """The values that would settle the matter, such as the names of a workbook's sheets."""
 
 
 @with_config(STRICT)

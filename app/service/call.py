@@ -9,7 +9,7 @@ from app.jobs import Content, Divisible, Reply, bytes_of
 from app.limits import Limits
 from app.model.prepared import PreparedModel
 from app.service.decoding import decode, decode_options
-from app.service.encoding import encode
+from app.service.encoding import File, encode
 from app.service.operation import FanOut
 from app.service.operations import BY_NAME
 from app.service.timing import Timer
@@ -86,11 +86,12 @@ class Call(NamedTuple):
 def _reply(work: Callable[[Timer], Any], to_bytes: Callable[[Any], bytes] = encode) -> Reply:
     timer = Timer()
     content, refusal = b"", None
+    headers: dict[str, str] = {}
     try:
         answer = work(timer)
         timer.enter("encode")
-        content = to_bytes(answer)
+        content, headers = answer if isinstance(answer, File) else (to_bytes(answer), {})
     except ServiceError as error:
         refusal = error.with_traceback(None)  # The frames hold the table.
     timer.enter("encode")
-    return Reply(content, timer.seconds, refusal)
+    return Reply(content, timer.seconds, refusal, tuple(headers.items()))

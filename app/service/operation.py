@@ -16,7 +16,7 @@ PARQUET = "application/vnd.apache.parquet"
 UseCase = Callable[..., Any]
 """Takes `(options, table, limits, timer)`, or `(request, limits, timer)` if there is no table.
 
-A named model comes before these. Bytes and text are returned as they are, and all else as JSON.
+A named model comes before these. It returns bytes, text, a `File`, or else something for JSON.
 """
 
 

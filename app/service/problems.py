@@ -36,4 +36,8 @@ def as_problem(error: ServiceError) -> Problem:
         problem["columns"] = error.columns
     if error.rows:
         problem["rows"] = error.rows
+    if error.lines:
+        problem["lines"] = error.lines
+    if error.choices:
+        problem["choices"] = error.choices
     return problem
