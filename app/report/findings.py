@@ -5,6 +5,7 @@ from typing import NamedTuple
 from app.design.feature import Floats
 from app.report.effects import Term
 from app.report.influence import Influence
+from app.report.numbering import Numbering
 from app.report.profiles import Profile
 from app.schemas.fit_request import FitOptions
 from app.schemas.fit_response import FitResponse
@@ -30,6 +31,7 @@ class Findings(NamedTuple):
 
     options: FitOptions
     response: FitResponse
+    numbering: Numbering
     effects: list[Term]
     profiles: list[Profile]
     performance: Performance | None

@@ -9,6 +9,7 @@ from scipy.special import expit
 from app.design.feature import Floats
 from app.design.training import Training
 from app.firth import Fit
+from app.report.numbering import Numbering
 
 LISTED = 10
 BY_LEVERAGE = 5
@@ -18,10 +19,13 @@ _ALONE = 1e-8
 
 class Row(NamedTuple):
     number: int
-    """In the table, from 0."""
+    """As the reader is to find it."""
     events: float
     trials: float
     probability: float
+    """Of the plain Firth fit."""
+    scored: float
+    """The probability after any calibration."""
     leverage: float
     distance: float | None
     """Cook's; None if the model cannot be fitted without the row."""
@@ -36,7 +40,9 @@ class Influence(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def find_influence(training: Training, fit: Fit) -> Influence | None:
+def find_influence(
+    training: Training, fit: Fit, scored: Floats, numbering: Numbering
+) -> Influence | None:
     """None if the rows cannot be told apart by their leverage or by their probability."""
     used = np.flatnonzero(training.counts.trials)
     events, trials = training.counts.events[used], training.counts.trials[used]
@@ -53,9 +59,10 @@ def find_influence(training: Training, fit: Fit) -> Influence | None:
     priority[_largest(leverages / np.maximum(trials, 1), BY_LEVERAGE)] = np.inf
     listed = _largest(priority, LISTED)
     listed = listed[_largest(distances[listed], LISTED)]
-    columns = (training.table_rows(used), events, trials, probabilities, leverages)
+    numbers = numbering.numbers(training.table_rows(used[listed]).tolist())
+    columns = (events, trials, probabilities, scored[used], leverages)
     finite = [None if each == np.inf else each for each in distances[listed].tolist()]
-    rows = zip(*(column[listed].tolist() for column in columns), finite, strict=True)
+    rows = zip(numbers, *(column[listed].tolist() for column in columns), finite, strict=True)
     return Influence(probabilities, leverages, [Row(*row) for row in rows])
 
 

@@ -1,29 +1,24 @@
 """Fill the report's templates."""
 
-import re
 from base64 import b64encode
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from scipy.special import expit
 
 from app.design.wording import amount, counted
 from app.report import influence, plots, text
 from app.report.findings import Findings
-from app.report.forest import forest_plots
+from app.report.forest import forest_axis
+from app.report.prose import Prose
 from app.report.svg import drawing
 
 
 def _printable(value: Any) -> Any:
     return text.printable(value) if type(value) is str else value
-
-
-def _with_code(message: str) -> Markup:
-    """Set the field names of a message, which it puts in backticks, as code."""
-    escaped = str(escape(text.printable(message)))
-    return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", escaped))
 
 
 def _json_url(value: object) -> Markup:
@@ -41,7 +36,6 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    abridge=text.abridge,
     amount=amount,
     counted=counted,
     json_url=_json_url,
@@ -51,11 +45,11 @@ _TEMPLATES.filters.update(
     percent=text.percent,
     probability=expit,
     round_number=text.round_number,
-    with_code=_with_code,
+    statistic=text.statistic,
 )
 _TEMPLATES.globals.update(
     bands_plot=plots.bands_plot,
-    forest_plots=forest_plots,
+    forest_axis=forest_axis,
     leverage_plot=plots.leverage_plot,
     profile_plot=plots.profile_plot,
     roc_plot=plots.roc_plot,
@@ -64,12 +58,25 @@ _TEMPLATES.globals.update(
 
 
 def render(findings: Findings) -> str:
-    response = findings.response
-    diverging = response["separation"]["diverging"]
-    positions = {i for i, each in enumerate(response["coefficients"]) if each["name"] in diverging}
+    optional = dict.fromkeys(["calibration", "contrasts"])
     with drawing():
         return _TEMPLATES.get_template("report.html").render(
-            {"calibration": None, **response, **findings._asdict()},
-            diverging_positions=positions,
+            {**optional, **findings.response, **findings._asdict()},
+            prose=Prose(_names(findings)),
             request=findings.options.model_dump_json(exclude_defaults=True),
         )
+
+
+def _names(findings: Findings) -> Iterator[str]:
+    """Whatever the user named: the levels of the model, and each text in the request."""
+    for feature in findings.response["model"]["encoding"]:
+        yield from feature["levels"]
+    yield from _texts(findings.options.model_dump(exclude_defaults=True))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)

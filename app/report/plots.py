@@ -10,25 +10,25 @@ from app.design.feature import Codes, Floats
 from app.report.findings import Performance
 from app.report.influence import Influence
 from app.report.profiles import Profile
-from app.report.svg import BLUE, FULL_WIDTH, HALF_WIDTH, INK, MUTED, ORANGE, inline, new_axes
+from app.report.svg import BLUE, INK, MUTED, ORANGE, inline, new_axes
 from app.report.text import MINUS
 
 _ROC_POINTS = 400
-_LEVERAGE_GRID = (130, 50)
+_LEVERAGE_GRID = (60, 50)
 _PROFILE_DEPTH = 6
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.5g}".replace("-", MINUS))
 
 
-def profile_plot(profile: Profile, estimate: float, is_alone: bool) -> Markup:
-    axes = new_axes(FULL_WIDTH if is_alone else HALF_WIDTH, 170, left=36, top=20)
+def profile_plot(profile: Profile, estimate: float) -> Markup:
+    axes = new_axes(170, left=36)
     values = np.linspace(profile.values[0], profile.values[-1], 97)
-    for label, heights, color, dashes in (
+    for label, curve, color, dashes in (
         ("Ordinary", profile.ordinary, ORANGE, "--"),
         ("Penalised", profile.penalized, BLUE, "-"),
     ):
         # This interpolation adds no peak that the points do not have.
-        smooth = PchipInterpolator(profile.values, heights)(values)
+        smooth = PchipInterpolator(profile.values, curve)(values)
         axes.plot(values, smooth, dashes, color=color, label=label)
     axes.plot([estimate, estimate], [-_PROFILE_DEPTH, 0], ":", color=BLUE, linewidth=0.8)
     axes.plot(estimate, 0, "o", color=BLUE, markersize=4.5)
@@ -41,7 +41,7 @@ def profile_plot(profile: Profile, estimate: float, is_alone: bool) -> Markup:
 
 
 def bands_plot(performance: Performance) -> Markup:
-    axes = new_axes(HALF_WIDTH, 230, top=20)
+    axes = new_axes(230)
     bands = np.arange(len(performance.trials)) + 1
     axes.bar(bands - 0.2, performance.observed, 0.4, color=BLUE, label="Observed")
     axes.bar(bands + 0.2, performance.expected, 0.4, color="#a9c4de", label="Expected")
@@ -53,7 +53,7 @@ def bands_plot(performance: Performance) -> Markup:
 
 
 def roc_plot(performance: Performance) -> Markup:
-    axes = new_axes(HALF_WIDTH, 230, top=20)
+    axes = new_axes(230)
     others, events = performance.roc
     # Both ends of each stretch are kept, so that a long straight one is drawn as it is.
     ends = np.searchsorted(others + events, np.linspace(0, 2, _ROC_POINTS))
@@ -67,8 +67,8 @@ def roc_plot(performance: Performance) -> Markup:
     return inline(axes, "roc", "ROC curve, in-sample")
 
 
-def leverage_plot(influence: Influence) -> Markup:
-    axes = new_axes(FULL_WIDTH, 220, left=58, top=20)
+def leverage_plot(influence: Influence, x_label: str) -> Markup:
+    axes = new_axes(220, left=58)
     x, y = influence.probabilities, influence.leverages
     if is_skewed := y.max() > 50 * y.mean():
         y = np.maximum(y, y.mean() / 100)
@@ -81,8 +81,8 @@ def leverage_plot(influence: Influence) -> Markup:
     axes.margins(0.04, 0.1)
     if not is_skewed:
         axes.set_ylim(0, 1.12 * y.max())
-    axes.set(xlabel="Fitted probability", ylabel="Leverage" + " (log scale)" * bool(is_skewed))
-    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.set(xlabel=x_label, ylabel="Leverage" + " (log scale)" * bool(is_skewed))
+    axes.xaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]), major_formatter=_PERCENT)
     axes.yaxis.set_major_formatter(_PLAIN)
     _number_points(axes, listed, [row.number for row in influence.rows])
     _finish(axes)

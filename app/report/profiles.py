@@ -7,7 +7,8 @@ import numpy as np
 from app import firth
 from app.design.feature import Floats
 
-MAX_PROFILES = 8
+# They all make the same point, and each costs some fits.
+MAX_PROFILES = 3
 
 
 class Profile(NamedTuple):
@@ -24,12 +25,12 @@ def find_profiles(fit: firth.Fit, separation: firth.Separation) -> list[Profile]
     profiles = []
     for position in one_way[:MAX_PROFILES]:
         curves = firth.profile_curves(fit, position)
-        # The true curve never falls on the way to its bound, so a dip is a climb that ended early.
+        # The true curve never falls on the way to its bound, so a dip is a fit that stopped early.
         onward = slice(None, None, 1 if separation.diverging[position] == "+inf" else -1)
         ordinary = np.fmax.accumulate(curves.ordinary[onward])[onward]
         known = np.isfinite(curves.penalized + ordinary)
         known[1:] &= np.diff(curves.values) > 0
         if np.count_nonzero(known) > 2:
-            heights = (curve[known] - curve[known].max() for curve in (curves.penalized, ordinary))
-            profiles.append(Profile(position, curves.values[known], *heights))
+            drops = (curve[known] - curve[known].max() for curve in (curves.penalized, ordinary))
+            profiles.append(Profile(position, curves.values[known], *drops))
     return profiles

@@ -1,6 +1,5 @@
 """Figures in one style, as SVG that can stand inside a page."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
@@ -12,15 +11,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 INK, MUTED, RULE, BLUE, ORANGE = "#1c2430", "#5a6573", "#e1e5ea", "#1f5c99", "#b8500f"
-# In points. On paper a point of the figure is about a point of the page.
-FULL_WIDTH, HALF_WIDTH, FONT_SIZE = 540, 260, 9
+# In points. A figure fills half a printed page's width or the whole of a phone's, and so its text
+# is of about this size on both.
+_WIDTH, _FONT_SIZE = 260, 9
+_RIGHT, _TOP, _BOTTOM = 14, 20, 36
 
 _STYLE = {
-    # Text stays text, so the browser draws it, in whatever script, and a reader can search it.
+    # Text stays text, so the browser draws it and a reader can search it.
     "svg.fonttype": "none",
     "text.parse_math": False,
     "font.family": "DejaVu Sans",
-    "font.size": FONT_SIZE,
+    "font.size": _FONT_SIZE,
     "text.color": INK,
     "axes.edgecolor": MUTED,
     "axes.labelcolor": MUTED,
@@ -40,25 +41,15 @@ _STYLE = {
 @contextmanager
 def drawing() -> Iterator[None]:
     """The report's style, whatever a matplotlibrc on this machine says."""
-    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        # The font only measures text here, and its stand-in for a missing glyph is wide enough.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    with style.context(_STYLE, after_reset=True):
         yield
 
 
-def new_axes(
-    width: float,
-    height: float,
-    *,
-    left: float = 50,
-    right: float = 14,
-    top: float = 8,
-    bottom: float = 36,
-) -> Axes:
+def new_axes(height: float, left: float = 50) -> Axes:
     """A figure with one plot. Fixed margins spare the passes of an automatic layout."""
-    figure = Figure(figsize=(width / 72, height / 72))
-    across, up = width - left - right, height - top - bottom
-    return figure.add_axes((left / width, bottom / height, across / width, up / height))
+    figure = Figure(figsize=(_WIDTH / 72, height / 72))
+    across, up = _WIDTH - left - _RIGHT, height - _TOP - _BOTTOM
+    return figure.add_axes((left / _WIDTH, _BOTTOM / height, across / _WIDTH, up / height))
 
 
 def inline(axes: Axes, name: str, description: str) -> Markup:

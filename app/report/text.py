@@ -3,7 +3,6 @@
 import math
 import re
 
-MAX_LABEL_LENGTH = 240
 ABSENT = "n/a"
 MINUS = "\N{MINUS SIGN}"
 
@@ -17,12 +16,6 @@ _LARGEST_LOG = 300 * math.log(10)
 def printable(text: str) -> str:
     """Spell out the characters that would be invisible or do harm, as in `\\x00`."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def abridge(text: str, length: int = MAX_LABEL_LENGTH) -> str:
-    """Cut out the middle, since names that are alike tend to differ at one end."""
-    half = (length - 1) // 2
-    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -47,6 +40,10 @@ def odds_ratio(log: float, digits: int = 3) -> str:
     if 1e-7 < abs(log) < 0.01:
         return f"{math.exp(log):.{1 - math.floor(math.log10(abs(log)))}f}"
     return number(math.exp(log), digits)
+
+
+def statistic(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.2f}"
 
 
 def p_value(value: float | None) -> str:

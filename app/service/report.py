@@ -6,6 +6,7 @@ from app.limits import Limits
 from app.report.effects import find_effects
 from app.report.findings import Findings, Performance
 from app.report.influence import find_influence
+from app.report.numbering import Numbering
 from app.report.profiles import find_profiles
 from app.schemas.fit_request import FitOptions
 from app.service.analysis import Analysis, analyse
@@ -24,13 +25,16 @@ def write_report(options: FitOptions, table: Table, limits: Limits, timer: Timer
     analysis = analyse(options, table, limits, timer, work="report")
     response = build_response(analysis, hash_request(options))
     timer.enter("inference")
+    numbering = Numbering(table)
+    scorer = analysis.calibrated or analysis.fit
     findings = Findings(
         options=options,
         response=response,
+        numbering=numbering,
         effects=find_effects(analysis.training, analysis.inference, analysis.means),
         profiles=find_profiles(analysis.fit, analysis.separation),
         performance=_performance(analysis),
-        influence=find_influence(analysis.training, analysis.fit),
+        influence=find_influence(analysis.training, analysis.fit, scorer.probabilities, numbering),
     )
     timer.enter("encode")
     from app.report.page import render  # No other request should pay for loading its libraries.

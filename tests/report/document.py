@@ -5,11 +5,7 @@ import json
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
-from app.api.decoding import decode
-from app.schemas.fit_request import FitOptions
-from app.service.report import write_report
-from app.service.timing import Timer
-from tests.calls import JSON, LIMITS, dumps
+from tests.calls import call
 
 VOID = {"meta", "link"}
 
@@ -44,12 +40,14 @@ class Document(HTMLParser):
         body = self.part(name).findall(".//tbody")[number]
         return [[words(cell) for cell in row] for row in body]
 
-    def labels(self, name):
-        return [words(label) for label in self.part(name).iter("text")]
+    @property
+    def forest(self):
+        """The label and the figures of each row."""
+        return [(label, ratio) for label, _bar, ratio in self.table("odds-ratios")]
 
     @property
     def plots(self):
-        return [plot.get("id") for plot in self.root.iter("svg")]
+        return [plot.get("id") for plot in self.root.iterfind(".//figure/svg")]
 
     @property
     def model(self):
@@ -68,5 +66,4 @@ def value(cell):
 def report(data, features, **fields):
     """The outcome is the column `y` unless it is given."""
     request = {"data": data, "features": features, "outcome": {"column": "y"}, **fields}
-    options, table = decode(JSON, dumps(request), FitOptions, LIMITS)
-    return Document(write_report(options, table, LIMITS, Timer()))
+    return Document(call("report", request).decode())

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from app import firth
 from app.report import text
-from app.report.profiles import MAX_PROFILES, find_profiles
+from app.report.profiles import find_profiles
 from benchmarks.harness import ROOT
 from benchmarks.synthetic import ordinary
 from tests import calls
@@ -49,7 +49,7 @@ def test_a_healthy_fit_agrees_with_the_other_endpoints():
     features = ["grade", "age", "income"]
     page, result = report(LOANS, features), calls.fit(LOANS, features)
     assert "not separated, and no check raised a warning" in page.text("verdict")
-    assert page.plots == ["forest-1", "bands", "roc", "leverage"]
+    assert page.plots == ["bands", "roc", "leverage"]
     for row, each in zip(page.table("coefficients"), result["coefficients"], strict=True):
         expected = [each[field] for field in ("estimate", "std_error", "ci_lower", "ci_upper")]
         assert row[0] == each["name"]
@@ -79,7 +79,7 @@ def test_groups_and_weights_give_the_bands_of_their_rows():
     rows = report({name: np.repeat(cells, counts) for name, cells in weighted.items()}, ["x"])
     for page in (report(groups, ["x"], **GROUPED), report(weighted, ["x"], weights="copies")):
         assert page.table("performance") == rows.table("performance")
-        assert page.labels("odds-ratios") == rows.labels("odds-ratios")
+        assert page.forest == rows.forest
     assert [row[2:4] for row in rows.table("performance")][:2] == [["9", "1"], ["7", "2"]]
 
 
@@ -96,7 +96,7 @@ def test_influential_rows_keep_their_numbers_when_others_are_dropped():
     leverage, probability = result["leverages"][77], result["fitted_probabilities"][77]
     pearson = (data["y"][77] - probability) ** 2 / (probability * (1 - probability))
     cook = pearson * leverage / (1 - leverage) ** 2 / 2
-    assert list(map(value, row[3:])) == pytest.approx([leverage, cook], rel=0.01)
+    assert list(map(value, row[-2:])) == pytest.approx([leverage, cook], rel=0.01)
     assert "3 had no say, for missing cells." in page.text("verdict")
 
 
@@ -105,30 +105,30 @@ def test_odds_ratios_of_any_unit_are_drawn_for_a_round_step():
         return report({**LOANS, "age": np.array(LOANS["age"]) * unit}, ["age"])
 
     years, tiny = forest(1), forest(1e-9)
-    assert years.labels("forest-1")[-2] == "age, per 10"
-    assert tiny.labels("forest-1")[-2:] == ["age, per 1e\u221208", years.labels("forest-1")[-1]]
+    assert years.forest[0][0] == "age, per 10"
+    assert tiny.forest == [("age, per 1e\u221208", years.forest[0][1])]
     assert tiny.table("coefficients")[1][-1] == "< 1e\u2212300"
 
 
 def test_the_axis_follows_effects_that_are_all_huge():
     data = {"group": ["a", "b"], "events": [0, 10**9], "trials": [10**9] * 2}
-    *axis, _, _, _, ratio = report(data, ["group"], **GROUPED).labels("forest-1")
-    assert ratio.startswith("4.00e18")  # (2 * 10**9 + 1) ** 2
+    page = report(data, ["group"], **GROUPED)
+    axis = [label.text for label in page.root.find(".//td[@class='axis']")]
+    assert page.forest[-1][1].startswith("4.00e18")  # (2 * 10**9 + 1) ** 2
     assert max(map(value, axis)) > 1e10
 
 
 def test_levels_that_stand_in_for_the_intercept_are_not_drawn_as_ratios():
-    assert "forest-1" not in report(LOANS, ["grade"], intercept=False).plots
+    assert report(LOANS, ["grade"], intercept=False).part("odds-ratios") is None
 
 
-def test_many_coefficients_go_on_several_panels_and_few_profiles():
+def test_many_coefficients_are_all_drawn_and_get_three_profiles():
     branches = [f"b{number:02}" for number in range(70)]
     data = {"branch": branches, "events": [5] * 60 + [0] * 10, "trials": [20] * 70}
     page = report(data, ["branch"], **GROUPED)
-    assert {"forest-1", "forest-2"} <= set(page.plots)
-    assert [label for label in page.labels("odds-ratios") if label in branches] == branches[1:]
-    assert sum(plot.startswith("profile") for plot in page.plots) == MAX_PROFILES
-    assert f"first {MAX_PROFILES} of the 10" in page.text("profiles")
+    assert [label for label, _ in page.forest] == ["branch, against b00", *branches[1:]]
+    assert sum(plot.startswith("profile") for plot in page.plots) == 3
+    assert "first 3 of the 10" in page.text("profiles")
     assert "b69: 0 events in 20 trials" in page.text("verdict")
 
 
@@ -143,6 +143,7 @@ def test_the_page_does_not_grow_with_the_rows():
         ("<script>alert(1)</script>", None),
         ('</svg>"><b>]]>-->&lt;', None),
         (r"$\frac{$ {{ 7 * 7 }}", None),
+        ('`inference` "wald" `x`', None),
         ("年収 قرض ऋण 😀", None),
         ("a\x00b\x1b\u202e\uffff", r"a\x00b\x1b\u202e\uffff"),
     ],
@@ -150,16 +151,45 @@ def test_the_page_does_not_grow_with_the_rows():
 def test_names_and_levels_stay_text(label, shown):
     data = {"y": [0, 1, 0, 1, 0, 0], label: ["plain"] * 4 + [label] * 2}
     page, shown = report(data, [label]), shown or label
-    assert shown in page.labels("forest-1")
+    assert page.forest[1][0] == shown
     assert f"{shown} = {shown}: 0 events in 2 trials" in page.text("verdict")
+    assert f"'{shown}[{shown}]'" in page.text("verdict")
     assert page.table("coefficients")[1][0].startswith(f"{shown}[{shown}]")
     assert page.model["encoding"][0]["name"] == label
     assert page.root.find(".//script") is None
 
 
-def test_field_names_in_warnings_are_set_as_code():
-    page = report({"y": [1] * 5}, [], inference="wald")
-    assert page.part("verdict").find(".//code").text == "inference"
+def test_a_name_written_right_to_left_is_isolated_wherever_it_stands():
+    name, level = "\u05d0\u05d6\u05d5\u05e8", "\u0642\u0631\u0636"
+    page = report({"y": [0, 1, 0, 1, 0, 0], name: ["plain"] * 4 + [level] * 2}, [name])
+    assert f"<bdi>{name}</bdi> = <bdi>{level}</bdi>: 0 events" in page.source
+    outside = re.sub("<bdi>[^<]*</bdi>", "", page.source)
+    assert name not in outside
+    assert level not in outside
+
+
+def test_long_names_that_differ_in_the_middle_keep_their_difference():
+    levels = ["w" * 200 + middle + "w" * 200 for middle in "ABC"]
+    page = report({**LOANS, "branch": (levels * 134)[:400]}, ["branch"])
+    assert [label for label, _ in page.forest[1:]] == levels[1:]
+
+
+def test_the_marks_of_the_forest_plot_lie_where_its_axis_says():
+    page, result = report(LOANS, ["grade"]), calls.fit(LOANS, ["grade"])
+    labels = page.root.find(".//td[@class='axis']")
+    logs = [np.log(value(label.text)) for label in labels]
+    places = [float(label.get("style").removeprefix("left: ")[:-1]) for label in labels]
+    to_log = np.polynomial.Polynomial.fit(places, logs, 1)
+    bars = page.root.findall(".//line[@class='limits']")
+    for bar, each in zip(bars, result["coefficients"][1:], strict=True):
+        ends = [to_log(float(bar.get(end)[:-1])) for end in ("x1", "x2")]
+        assert ends == pytest.approx([each["ci_lower"], each["ci_upper"]], abs=0.002)
+
+
+def test_advice_names_a_setting_as_the_form_does():
+    verdict = report({"y": [1] * 5}, [], inference="wald").text("verdict")
+    assert "\u201cLimits and tests\u201d to \u201cProfile likelihood\u201d" in verdict
+    assert "`" not in verdict
 
 
 @settings(derandomize=True, deadline=None)
