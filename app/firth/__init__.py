@@ -13,6 +13,7 @@ from app.firth.errors import (
     TooFewTrialsError,
 )
 from app.firth.inference.intervals import Inference, profile_inference, wald_inference
+from app.firth.inference.sandwich import Dependence, widen_calibrated
 from app.firth.sample import Sample
 from app.firth.separation import Separation, find_separation
 from app.firth.solver import Fit, fit
@@ -21,6 +22,7 @@ from app.firth.threads import set_threads
 __all__ = [
     "Calibrated",
     "CalibrationUndefinedError",
+    "Dependence",
     "FirthError",
     "Fit",
     "Inference",
@@ -39,4 +41,5 @@ __all__ = [
     "profile_inference",
     "set_threads",
     "wald_inference",
+    "widen_calibrated",
 ]

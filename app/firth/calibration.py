@@ -1,10 +1,10 @@
 """Undo the pull of Firth's probabilities towards one half (FLIC and FLAC: Puhr et al., 2017)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from app.firth.ascent import ascend
 from app.firth.errors import CalibrationUndefinedError, NotConvergedError
@@ -12,6 +12,11 @@ from app.firth.matrices import triangular_factor
 from app.firth.rows import Rows
 from app.firth.sample import Array
 from app.firth.solver import Fit
+
+# Newton's method squares its error, so after a step this small the shift is right to 12 digits.
+LAST_STEP = 1e-6
+# Enough for bisection alone to close a bracket of any width that a fit's log-odds can have.
+MAX_STEPS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,44 +30,40 @@ class Calibrated:
     probabilities: Array
 
 
+@np.errstate(all="ignore")
 def match_rate(fit: Fit, rate: float) -> Calibrated:
     """Shift the intercept, as a known amount, until the trials' mean probability is `rate`."""
     if not fit.sample.has_intercept:
         raise CalibrationUndefinedError("no_intercept")
-    used = fit.problem.used
-    log_odds, shares = fit.log_odds[used], fit.sample.trials[used] / fit.sample.trials.sum()
-    bracket = logit(rate) - log_odds.max() - 1, logit(rate) - log_odds.min() + 1
-    # Near one, it is the complement that holds the digits.
-    side, wanted = (1, rate) if rate <= 0.5 else (-1, 1 - rate)
-
-    def excess(shift: float) -> float:
-        return float(shares @ expit(side * (log_odds + shift))) - wanted
-
-    shift = brentq(excess, *bracket, xtol=1e-14, maxiter=1000)
-    estimates = fit.estimates.copy()
-    estimates[0] += shift
-    return _calibrated(estimates, fit.covariance_root, fit.log_odds + shift)
+    shift = _find_shift(fit.log_odds, fit.sample.trials, rate, 1 - rate)
+    estimates, log_odds = _shifted(fit.estimates, shift), fit.log_odds + shift
+    return _calibrated(estimates, fit.covariance_root, log_odds, expit(log_odds))
 
 
+@np.errstate(all="ignore")
 def flic(fit: Fit) -> Calibrated:
-    """Keep the slopes, and refit the intercept by maximum likelihood."""
-    sample = fit.sample
-    matched = match_rate(fit, _observed_rate(fit))
-    # The log-odds at the weighted mean of x has variance 1 / Σw, and is independent of the slopes.
-    weights = sample.trials * matched.probabilities * expit(-matched.log_odds)
-    if not weights.any():
-        raise NotConvergedError
-    from_slopes = np.eye(len(sample.x))[:, 1:]
-    from_slopes[0] = -(sample.x[1:] @ weights) / weights.sum()
-    level = np.eye(len(sample.x), 1) / np.sqrt(weights.sum())
-    spread = np.hstack([from_slopes @ fit.covariance_root[1:], level])
-    return _calibrated(matched.estimates, spread, matched.log_odds)
+    """Keep the slopes, and refit the intercept by maximum likelihood.
+
+    The log-odds at the w-weighted mean of x has variance 1 / Σw, and is independent of the
+    slopes. That holds before and after the refit, so only the first row of the covariance's root
+    changes: it is the root's row for that log-odds, less the slopes' part in it.
+    """
+    sample, root = fit.sample, fit.covariance_root
+    shift = _find_shift(fit.log_odds, sample.trials, *_count_outcomes(fit))
+    log_odds = fit.log_odds + shift
+    probabilities = expit(log_odds)
+    sums_before = sample.x @ (sample.trials * fit.probabilities * expit(-fit.log_odds))
+    sums = sample.x @ (sample.trials * probabilities * expit(-log_odds))
+    at_mean = sums_before @ root / np.sqrt(sums_before[0] * sums[0])
+    root = root.copy()
+    root[0] = at_mean - sums[1:] @ root[1:] / sums[0]
+    return _calibrated(_shifted(fit.estimates, shift), root, log_odds, probabilities)
 
 
 @np.errstate(all="ignore")
 def flac(fit: Fit) -> Calibrated:
     """Fit by maximum likelihood, with Firth's pseudo-trials on an intercept of their own."""
-    _observed_rate(fit)
+    _count_outcomes(fit)
     problem, rows = fit.problem, fit.problem.rows
     size, count = rows.x.shape
     x = np.empty((size + 1, 2 * count))
@@ -82,19 +83,52 @@ def flac(fit: Fit) -> Calibrated:
         raise NotConvergedError
     point, theta, _ = end
     spread = problem.to_caller @ point.root.T[:size]
-    return _calibrated(problem.to_caller @ theta[:size], spread, problem.log_odds(theta[:size]))
+    root, log_odds = triangular_factor(spread).T, problem.log_odds(theta[:size])
+    return _calibrated(problem.to_caller @ theta[:size], root, log_odds, expit(log_odds))
 
 
-def _observed_rate(fit: Fit) -> float:
+def _count_outcomes(fit: Fit) -> tuple[float, float]:
+    """The events and the non-events. FLIC and FLAC need both, and an intercept."""
     sample = fit.sample
     if not sample.has_intercept:
         raise CalibrationUndefinedError("no_intercept")
-    if not sample.events.any() or np.array_equal(sample.events, sample.trials):
+    events, others = float(sample.events.sum()), float((sample.trials - sample.events).sum())
+    if not events or not others:
         raise CalibrationUndefinedError("one_outcome")
-    return float(sample.events.sum() / sample.trials.sum())
+    return events, others
 
 
-def _calibrated(estimates: Array, spread: Array, log_odds: Array) -> Calibrated:
-    """`spread` is any S, square or wide, with SS' the covariance."""
-    root = spread if spread.shape[1] == len(spread) else triangular_factor(spread).T
-    return Calibrated(estimates, root @ root.T, root, log_odds, expit(log_odds))
+def _find_shift(log_odds: Array, trials: Array, events: float, others: float) -> float:
+    """The amount to add to the log-odds so that expected events are to non-events as given.
+
+    Newton's method works on the logarithm of that ratio, which is nearly a straight line in the
+    shift. A step that leaves the bracket of the root gives way to bisection.
+    """
+    wanted = math.log(events) - math.log(others)
+    low, high = wanted - float(log_odds.max()) - 1, wanted - float(log_odds.min()) + 1
+    shift = min(max(0.0, low), high)
+    for _ in range(MAX_STEPS):
+        shifted = log_odds + shift
+        expected, complements = trials * expit(shifted), expit(-shifted)
+        expected_events, expected_others = expected.sum(), trials @ complements
+        excess = np.log(expected_events / expected_others) - wanted
+        slope = expected @ complements * (1 / expected_events + 1 / expected_others)
+        step = -excess / slope if excess else 0.0
+        if abs(step) < LAST_STEP:
+            return float(shift + step)
+        low, high = (low, shift) if excess > 0 else (shift, high)
+        shift = shift + step if low < shift + step < high else (low + high) / 2
+    raise NotConvergedError
+
+
+def _shifted(estimates: Array, shift: float) -> Array:
+    shifted = estimates.copy()
+    shifted[0] += shift
+    return shifted
+
+
+def _calibrated(estimates: Array, root: Array, log_odds: Array, probabilities: Array) -> Calibrated:
+    covariance = root @ root.T
+    if not math.isfinite(covariance.trace()):
+        raise NotConvergedError
+    return Calibrated(estimates, covariance, root, log_odds, probabilities)

@@ -1,27 +1,53 @@
 """The request to validate a model on known outcomes, and its answer."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, with_config
 from typing_extensions import TypedDict
 
-from app.schemas.base import STRICT, ColumnName, Notice, Probability, check_increasing
+from app.schemas.base import (
+    STRICT,
+    ColumnName,
+    ConfidenceLevel,
+    Notice,
+    Probability,
+    check_increasing,
+)
 from app.schemas.fit_request import Outcome
+from app.schemas.fit_response import Metrics
 from app.schemas.model import IncomingModel
 from app.schemas.table import TableData, TableOptions
 
 
-class EvaluateOptions(TableOptions):
+class NamedEvaluateOptions(TableOptions):
+    """How to read the outcomes, and what to measure."""
+
+    outcome: Outcome | None = None
+    """Left out, it is as in the fit."""
+    weights: ColumnName | None = None
+    """A column of weights. Left out, it is as in the fit; null means no weights."""
+    weights_are: Literal["frequencies", "sampling"] | None = None
+    """As in a fit request. Left out, it is as in the fit if the column of weights is."""
+    grades: Annotated[list[Probability] | None, AfterValidator(check_increasing)] = Field(
+        None, max_length=1000
+    )
+    """Probabilities that cut the rows into grades `[a, b)`. By default, the deciles of trials."""
+    confidence_level: ConfidenceLevel = 0.95
+    """The coverage of the limits of the AUC."""
+    invalid_rows: Literal["error", "skip"] = "error"
+    """Refuse the request for a row that cannot be scored, or leave the row out with a warning."""
+
+
+class NamedEvaluateRequest(NamedEvaluateOptions):
+    """A table with outcomes, on which to measure a model that the service holds."""
+
+    data: TableData
+
+
+class EvaluateOptions(NamedEvaluateOptions):
     """Everything in a request to evaluate but the table."""
 
     model: IncomingModel
-    outcome: Outcome | None = None
-    weights: ColumnName | None = None
-    """A column of frequencies. Left out, it is as in the fit; null means no weights."""
-    grades: Annotated[list[Probability] | None, AfterValidator(check_increasing)] = Field(
-        None, max_length=1000, examples=[[0.02, 0.05, 0.1]]
-    )
-    """Probabilities that cut the rows into grades `[a, b)`. By default, the deciles of trials."""
 
 
 class EvaluateRequest(EvaluateOptions):
@@ -45,22 +71,15 @@ class Grade(TypedDict):
 
 
 @with_config(STRICT)
-class EvaluateResponse(TypedDict):
+class EvaluateResponse(Metrics):
     """How well the model ranks and how well it is calibrated, with every trial counted once."""
 
     model_id: str
-    auc: float | None
-    """The area under the ROC curve. Like `gini` and `ks`, null if all outcomes are the same."""
-    gini: float | None
-    """Twice the AUC, less one."""
-    ks: float | None
-    """The largest gap between the score distributions of events and of non-events."""
-    brier: float
-    """The mean squared error of the probabilities."""
-    log_loss: float
-    """The mean negative log-likelihood of a trial."""
+    auc_ci_lower: float | None
+    """Null without two trials of each outcome."""
+    auc_ci_upper: float | None
     trials: float
-    observed_events: float
-    expected_events: float
+    jeffreys_p_value: float
+    """For the whole table. Small if the model expects too few events, and near 1 if too many."""
     grades: list[Grade]
     warnings: list[Notice]

@@ -11,24 +11,32 @@ from app.schemas.operations import Problem
 
 
 @with_config(STRICT)
-class Coefficient(TypedDict):
+class Estimate(TypedDict):
     """An estimate in log-odds. A limit or test that did not converge is null, with a warning."""
 
     name: str
-    """Such as `(Intercept)`, `income`, `grade[B]` or `income:grade[B]`."""
-    feature: str | None
-    """Null for the intercept. An interaction joins its features with colons."""
-    level: str | None
-    """Null for a number. An interaction joins its levels with colons."""
+    """Such as `(Intercept)`, `income`, `grade[B]` or `income:grade[B]`, or a contrast's name."""
     estimate: float
     std_error: float
     ci_lower: float | None
     ci_upper: float | None
     statistic: float | None
-    """Chi-square with one degree of freedom, for the coefficient being zero."""
+    """Chi-square with one degree of freedom, for the true value being zero."""
     p_value: float | None
     odds_ratio: float | None
     """The exponential of the estimate; null where that overflows."""
+    design_effect: NotRequired[float]
+    """With `cluster` or sampling weights: how many times larger they make the variance."""
+
+
+@with_config(STRICT)
+class Coefficient(Estimate):
+    """The estimate for one column of the design matrix, in the plain Firth fit."""
+
+    feature: str | None
+    """Null for the intercept. An interaction joins its features with colons."""
+    level: str | None
+    """Null for a number. An interaction joins its levels with colons."""
 
 
 @with_config(STRICT)
@@ -36,13 +44,25 @@ class JointTest(TypedDict):
     """A test that several coefficients are all zero."""
 
     name: str
-    """`(Model)` for all but the intercept, or else the feature or interaction."""
+    """`(Model)` for all but the intercept, a feature or interaction, or the name asked for."""
     feature: str | None
-    """Null for the whole model."""
+    """Null for the whole model, and for a test that was asked for."""
     df: int
     """The number of coefficients tested."""
     statistic: float | None
     p_value: float | None
+    design_effect: NotRequired[float]
+    """With `cluster` or sampling weights: what the statistic was divided by to allow for them."""
+
+
+@with_config(STRICT)
+class Level(TypedDict):
+    """The size of one level or bin."""
+
+    feature: str
+    level: str
+    trials: float
+    events: float
 
 
 @with_config(STRICT)
@@ -68,6 +88,11 @@ class FitSummary(TypedDict):
     """The weighted trials that were fitted."""
     observed_events: float
     expected_events: float
+    """By the plain Firth fit."""
+    clusters: NotRequired[int]
+    """With `cluster`: how many have trials."""
+    weight_scale: NotRequired[float]
+    """With sampling weights: what they were multiplied by. Every count is on that scale."""
 
 
 @with_config(STRICT)
@@ -101,26 +126,70 @@ class CalibrationSummary(TypedDict):
     method: Literal["flic", "flac", "target_rate"]
     coefficients: list[CalibratedCoefficient]
     probabilities: FloatsOrNulls
-    """One per input row."""
+    """One per input row. These are what the model document scores."""
     expected_events: float
 
 
 @with_config(STRICT)
+class Metrics(TypedDict):
+    """How well a model's probabilities rank and predict outcomes."""
+
+    auc: float | None
+    """The area under the ROC curve. Like `gini` and `ks`, null if all outcomes are the same."""
+    gini: float | None
+    """Twice the AUC, less one."""
+    ks: float | None
+    """The largest gap between the score distributions of events and of non-events."""
+    brier: float
+    """The mean squared error of the probabilities."""
+    log_loss: float
+    """The mean negative log-likelihood of a trial."""
+    calibration_slope: float | None
+    """The slope of the outcome on the log-odds; null if it has no finite value. Below 1, the
+    probabilities are too extreme."""
+    observed_events: float
+    expected_events: float
+
+
+@with_config(STRICT)
+class ValidationSummary(Metrics):
+    """The metrics on held-out trials, averaged over the repeats of a cross-validation."""
+
+    folds: int
+    repeats: int
+    seed: int
+    spread: Metrics
+    """The standard deviation of each over the repeats, which is 0 for a single repeat. It shows
+    the luck of the split, not that of the sample."""
+    in_sample: Metrics
+    """The same for the model that scores, on the trials that it was fitted to."""
+
+
+@with_config(STRICT)
 class FitResponse(TypedDict):
-    """A Firth fit. Only `calibration` and `model` reflect a calibration."""
+    """A Firth fit. Only `calibration`, `validation` and `model` reflect a calibration."""
 
     coefficients: list[Coefficient]
     tests: list[JointTest]
-    """Of the whole model, and of each feature or interaction that has several coefficients."""
+    """Of the whole model, of each term that has several coefficients, then those asked for."""
+    contrasts: list[Estimate]
+    """Those asked for."""
+    levels: list[Level]
+    """Every level and bin, the reference too."""
     covariance: Matrix
-    """The inverse of X'WX, in the order of `coefficients`."""
+    """Of `coefficients`: the inverse of X'WX, widened for `cluster` and sampling weights."""
     fit: FitSummary
     fitted_probabilities: FloatsOrNulls
-    """One per input row; null for a row that a warning says was left out."""
+    """Of the plain Firth fit. One per input row; null for a row that was left out."""
     leverages: FloatsOrNulls
     """One per input row; null for a dropped row. They sum to the number of coefficients."""
     separation: SeparationSummary
     calibration: NotRequired[CalibrationSummary]
+    """Absent if the model scores with the plain Firth fit."""
+    model_reproduces: Literal["calibration.probabilities", "fitted_probabilities"]
+    """Which probabilities of this response `model` gives when it scores the same rows."""
+    validation: NotRequired[ValidationSummary]
+    """If it was asked for."""
     warnings: list[Notice]
     model: ModelDocument
 

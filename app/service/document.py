@@ -65,7 +65,7 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
         "outcome": cast(ModelOutcome, _outcome(options)),
         "weights": options.weights,
         "offset": options.offset,
-        "calibration": options.calibration.method if options.calibration else None,
+        "calibration": analysis.calibration_method,
         "encoding": [feature.description for feature in design.features.values()],
         "coefficients": [
             {

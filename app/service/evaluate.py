@@ -8,116 +8,146 @@ from pydantic import ValidationError
 from scipy.special import betainc
 
 from app import budget
-from app.design.faults import among, no_trials_error, refusal
+from app.design.faults import Fault, among, no_trials_error, refusal
 from app.design.feature import MISSING, Floats
 from app.design.outcome import Counts, read_counts
-from app.design.wording import counted, names, notice
+from app.design.weights import refuse_ambiguous_weights
+from app.design.wording import amount, counted, names, notice
 from app.errors import InvalidError
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
-from app.model.prepared import prepare_model
+from app.model.prepared import PreparedModel, prepare_model
 from app.schemas.base import Notice
-from app.schemas.evaluate import EvaluateOptions, EvaluateResponse, Grade
+from app.schemas.evaluate import EvaluateOptions, EvaluateResponse, Grade, NamedEvaluateOptions
 from app.schemas.fit_request import Outcome
 from app.service.metrics import Ranking
 from app.service.timing import Timer
 from app.tables import Table
 
 _DEFAULT_GRADES = 10
+_SKIP_ADVICE = ' To measure the other rows, set `invalid_rows` to "skip".'
+# Observed and expected events plainly disagree if chance explains the gap this rarely, in its
+# direction, and it is also this share of the rarer outcome. A large table shows any tiny gap.
+_DISAGREEMENT_P_VALUE = 0.005
+_NOTABLE_GAP = 0.1
 
 
-@np.errstate(over="ignore", invalid="ignore")  # Overflow is found afterwards, as a row's fault.
 def evaluate(
     options: EvaluateOptions, table: Table, limits: Limits, timer: Timer
 ) -> EvaluateResponse:
-    model = prepare_model(options.model, limits)
+    return evaluate_with(prepare_model(options.model, limits), options, table, limits, timer)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Overflow is found afterwards, as a row's fault.
+def evaluate_with(
+    model: PreparedModel, options: NamedEvaluateOptions, table: Table, limits: Limits, timer: Timer
+) -> EvaluateResponse:
     budget.claim("evaluate", table.row_count, len(model.estimates))
-    is_given = "weights" in options.model_fields_set
-    weights = options.weights if is_given else options.model.get("weights")
-    counts = read_counts(table, options.outcome or _fitted_outcome(options), weights)
+    weights, weights_are = _weights(model, options)
+    counts = read_counts(table, options.outcome or _fitted_outcome(model), weights)
     applicants = read_applicants(model, table)
 
     timer.enter("fit")
     log_odds = np.concatenate([applicants.block_log_odds(*block) for block in applicants.blocks()])
     applicants.mark_faults(log_odds)
     warnings = applicants.warnings()
-    used = _rows_to_use(applicants, counts, table, warnings)
+    used = _rows_to_use(applicants, counts, table, options, warnings)
+    log_odds, events, trials = log_odds[used], counts.events[used], counts.trials[used]
 
     timer.enter("inference")
-    ranking = Ranking.of(log_odds[used], counts.events[used], counts.trials[used])
-    auc, ks = ranking.auc_and_ks() or (None, None)
-    if auc is None:
-        message = (
-            "Every trial has the same outcome, so `auc`, `gini` and `ks` are null. "
-            "Check `outcome.event`, or evaluate on a table that has both outcomes."
-        )
-        warnings.append(notice("one_outcome", message))
-    brier, log_loss = ranking.brier_and_log_loss()
+    ranking = squared = Ranking.of(log_odds, events, trials)
+    if weights is not None and counts.weights is not None:
+        row_weights = counts.weights[used]
+        if weights_are is None:
+            refuse_ambiguous_weights(weights, Counts(events, trials, row_weights), log_odds[None])
+        elif weights_are == "sampling":
+            squared = Ranking.of(log_odds, events * row_weights, trials * row_weights)
+    lower, upper = ranking.auc_limits(options.confidence_level, squared) or (None, None)
     is_default = options.grades is None
     cuts = ranking.quantile_cuts(_DEFAULT_GRADES) if is_default else np.array(options.grades)
-    trials, events, expected = ranking.by_band(cuts)
-    if empty := int(np.count_nonzero(trials == 0)):
-        message = (
-            f"No row falls in {counted(empty, 'grade')}, whose mean probability and test are "
-            "null. Move or remove a cut point in `grades`."
-        )
-        warnings.append(notice("empty_grades", message))
-
-    timer.enter("encode")
-    return {
+    (whole_table,) = _grades(ranking, squared, np.empty(0))
+    assert whole_table["jeffreys_p_value"] is not None
+    response: EvaluateResponse = {
         "model_id": model.id,
-        "auc": auc,
-        "gini": None if auc is None else 2 * auc - 1,
-        "ks": ks,
-        "brier": brier,
-        "log_loss": log_loss,
-        "trials": float(trials.sum()),
-        "observed_events": float(events.sum()),
-        "expected_events": float(expected.sum()),
-        "grades": _grades(cuts, trials, events, expected),
+        **ranking.metrics(),
+        "auc_ci_lower": lower,
+        "auc_ci_upper": upper,
+        "trials": whole_table["trials"],
+        "jeffreys_p_value": whole_table["jeffreys_p_value"],
+        "grades": _grades(ranking, squared, cuts),
         "warnings": warnings,
     }
+    timer.enter("encode")
+    warnings += _find_warnings(response)
+    return response
 
 
-def _fitted_outcome(options: EvaluateOptions) -> Outcome:
+def _weights(model: PreparedModel, options: NamedEvaluateOptions) -> tuple[str | None, object]:
+    """The column of weights, and what they are."""
+    fitted = model.document.get("weights")
+    column = options.weights if "weights" in options.model_fields_set else fitted
+    inherited = model.document.get("weights_are") if column == fitted else None
+    return column, options.weights_are or inherited
+
+
+def _fitted_outcome(model: PreparedModel) -> Outcome:
     try:
-        return Outcome.model_validate(options.model["outcome"])
+        return Outcome.model_validate(model.document["outcome"])
     except ValidationError as error:
         detail = "The model document names no usable outcome. Give `outcome` in the request."
         raise InvalidError("invalid_model", detail) from error
 
 
 def _rows_to_use(
-    applicants: Applicants, counts: Counts, table: Table, warnings: list[Notice]
+    applicants: Applicants,
+    counts: Counts,
+    table: Table,
+    options: NamedEvaluateOptions,
+    warnings: list[Notice],
 ) -> NDArray[np.bool_]:
-    """Leave out the rows that the fit would have, and refuse any other that cannot be scored."""
+    """Leave out the rows that the fit would have. Refuse or skip others that cannot be scored."""
     used = counts.trials > 0
-    droppable = [
-        fault
-        for fault in applicants.faults
-        if fault.kind == MISSING and fault.feature.description["missing"] == "drop"
-    ]
-    if droppable:
-        rows = np.unique(np.concatenate([fault.rows for fault in droppable]))
+
+    def leave_out(faults: list[Fault], code: str, verb: str, reason: str) -> None:
+        rows = np.unique(np.concatenate([fault.rows for fault in faults]))
         used[rows] = False
-        columns = [fault.feature.name for fault in droppable]
-        events = counts.events[rows].sum()
-        message = (
-            f"Dropped {counted(len(rows), 'row')} with {counted(events, 'event')}, "
-            f"for missing cells in {names(columns)}, as the fit did. To measure the model on "
-            'every row, fit it with encoding.missing set to "level".'
+        columns = list(dict.fromkeys(fault.feature.name for fault in faults))
+        size = f"{counted(len(rows), 'row')} with {counted(counts.events[rows].sum(), 'event')}"
+        message = f"{verb} {size}, for cells in {names(columns)} that {reason}"
+        warnings.append(notice(code, message, columns=columns, rows=rows))
+
+    if droppable := [
+        fault
+        for fault in among(applicants.faults, used)
+        if fault.kind == MISSING and fault.feature.description["missing"] == "drop"
+    ]:
+        reason = (
+            "are missing, as the fit did. To measure the model on every row, fit it with "
+            '`encoding.missing` set to "level".'
         )
-        warnings.append(notice("rows_dropped", message, columns=columns, rows=rows))
+        leave_out(droppable, "rows_dropped", "Dropped", reason)
     if faults := among(applicants.faults, used):
-        raise refusal(faults, table)
+        if options.invalid_rows == "error":
+            raise refusal(faults, table, _SKIP_ADVICE)
+        if not (used & applicants.sound_rows()).any():
+            raise refusal(faults, table)
+        reason = "the model cannot score. The figures describe the other rows."
+        leave_out(faults, "rows_skipped", "Skipped", reason)
     if not used.any():
         raise no_trials_error()
     return used
 
 
-def _grades(cuts: Floats, trials: Floats, events: Floats, expected: Floats) -> list[Grade]:
+def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:
+    """`squared` counts each trial with the square of its sampling weight, if it has one."""
+    trials, events, expected = ranking.by_band(cuts)
     means = np.minimum(expected / trials, 1.0)
-    p_values = betainc(events + 0.5, trials - events + 0.5, means)
+    # Sampled trials tell as much as this many times fewer independent ones.
+    effects = np.ones(len(trials))
+    if squared is not ranking:
+        weighted, plain = squared.squared_errors_by_band(cuts), ranking.squared_errors_by_band(cuts)
+        np.divide(weighted, plain, out=effects, where=weighted > 0)
+    p_values = betainc(events / effects + 0.5, (trials - events) / effects + 0.5, means)
     return [
         {
             "lower": lower,
@@ -129,3 +159,31 @@ def _grades(cuts: Floats, trials: Floats, events: Floats, expected: Floats) -> l
         }
         for i, (lower, upper) in enumerate(pairwise([0.0, *cuts.tolist(), 1.0]))
     ]
+
+
+def _find_warnings(response: EvaluateResponse) -> list[Notice]:
+    found = []
+    observed, expected = response["observed_events"], response["expected_events"]
+    p_value, rarer = response["jeffreys_p_value"], min(expected, response["trials"] - expected)
+    is_notable = abs(observed - expected) > _NOTABLE_GAP * rarer
+    if is_notable and min(p_value, 1 - p_value) < _DISAGREEMENT_P_VALUE:
+        message = (
+            f"The model expects {expected:,.1f} events, but {amount(observed)} were observed, so "
+            f"its probabilities are too {'low' if observed > expected else 'high'} for these "
+            "loans. Check that the event means what it did in the fit, and that the loans have had "
+            "as long to show it. If so, fit the model again."
+        )
+        found.append(notice("miscalibrated", message))
+    if response["auc"] is None:
+        message = (
+            "Every trial has the same outcome, so there is no AUC, Gini, KS or calibration slope. "
+            "Check `outcome.event`, or evaluate on a table that has both outcomes."
+        )
+        found.append(notice("one_outcome", message))
+    if empty := sum(not grade["trials"] for grade in response["grades"]):
+        message = (
+            f"No row falls in {counted(empty, 'grade')}, so there is no mean probability or test "
+            "there. Move or remove a cut point in `grades`."
+        )
+        found.append(notice("empty_grades", message))
+    return found

@@ -7,131 +7,220 @@ import numpy as np
 
 from app.design.feature import Floats
 from app.design.matrix import Column
-from app.firth import Calibrated
 from app.limits import Limits
-from app.schemas.fit_request import CalibrationOptions, FitOptions
-from app.schemas.fit_response import CalibrationSummary, Coefficient, FitResponse, JointTest
-from app.service.analysis import Analysis, analyse, overflow_error
+from app.schemas.fit_request import FitOptions
+from app.schemas.fit_response import (
+    CalibrationSummary,
+    Coefficient,
+    Estimate,
+    FitResponse,
+    FitSummary,
+    JointTest,
+    Metrics,
+)
+from app.service.analysis import Analysis, analyse
 from app.service.document import hash_request, write_document
+from app.service.fit_errors import overflow_error
 from app.service.timing import Timer
-from app.service.warnings import find_warnings, joint_test_name
+from app.service.validation import Validation, validate
+from app.service.warnings import find_warnings
 from app.tables import Table
 
 _LARGEST_EXPONENT = math.log(sys.float_info.max)
 
 
-def fit_model(options: FitOptions, table: Table, limits: Limits, timer: Timer) -> FitResponse:
-    return build_response(analyse(options, table, limits, timer), hash_request(options))
+def fit_model(
+    options: FitOptions,
+    table: Table,
+    limits: Limits,
+    timer: Timer,
+    shares: list[list[Metrics]] | None = None,
+) -> FitResponse:
+    """`shares` are the repeats of the cross-validation, if other workers have run them."""
+    return fit_table(options, table, limits, timer, hash_request(options), shares)
 
 
-def build_response(analysis: Analysis, request_hash: str) -> FitResponse:
+def fit_table(
+    options: FitOptions,
+    table: Table,
+    limits: Limits,
+    timer: Timer,
+    request_hash: str,
+    shares: list[list[Metrics]] | None = None,
+) -> FitResponse:
+    analysis = analyse(options, table, limits, timer)
+    validation = None
+    if options.validation is not None:
+        timer.enter("fit")
+        validation = validate(analysis, options.validation, shares)
+        timer.enter("encode")
+    return build_response(analysis, request_hash, validation)
+
+
+def build_response(
+    analysis: Analysis, request_hash: str, validation: Validation | None = None
+) -> FitResponse:
     training, fit, separation = analysis.training, analysis.fit, analysis.separation
     names = training.design.names
-    leverages = training.spread(fit.leverages)
-    if training.kept is not None:
-        leverages = np.nan_to_num(leverages)
-        leverages[training.dropped] = np.nan
+    estimates = _estimates(analysis)
+    places = [_place(column) for column in training.design.columns]
     response: FitResponse = {
-        "coefficients": _coefficients(analysis),
+        "coefficients": [
+            _coefficient(estimate, place)
+            for estimate, place in zip(estimates, places, strict=False)
+        ],
         "tests": _tests(analysis),
-        "covariance": np.ascontiguousarray(fit.covariance),
-        "fit": {
-            "log_likelihood": float(fit.log_likelihood),
-            "penalized_log_likelihood": float(fit.penalized_log_likelihood),
-            "iterations": int(fit.iterations),
-            "score_norm": float(fit.score_norm),
-            "rows": training.row_count,
-            "rows_used": int(np.count_nonzero(training.counts.trials)),
-            "rows_dropped": len(training.dropped),
-            "events_dropped": training.events_dropped,
-            "trials": analysis.trials,
-            "observed_events": analysis.observed_events,
-            "expected_events": analysis.expected_events,
-        },
+        "contrasts": estimates[len(names) :],
+        "levels": [
+            {"feature": feature, "level": level, "trials": trials, "events": events}
+            for feature, level, trials, events in training.levels()
+        ],
+        "covariance": _covariance(analysis),
+        "fit": _summary(analysis),
         "fitted_probabilities": training.spread(fit.probabilities),
-        "leverages": leverages,
+        "leverages": _leverages(analysis),
         "separation": {
             "status": separation.status,
             "diverging": {names[i]: way for i, way in sorted(separation.diverging.items())},
             "rows": training.table_rows(np.ascontiguousarray(separation.rows, dtype=np.intp)),
             "causes": analysis.causes,
         },
+        "model_reproduces": "fitted_probabilities",
         "warnings": find_warnings(analysis),
         "model": write_document(analysis, request_hash),
     }
-    if analysis.calibrated and (calibration := analysis.options.calibration):
-        response["calibration"] = _calibration(analysis, calibration, analysis.calibrated)
+    if calibration := _calibration(analysis, places):
+        response["calibration"] = calibration
+        response["model_reproduces"] = "calibration.probabilities"
+    if validation is not None:
+        response["validation"] = validation.summary
+        response["warnings"] += validation.warnings
     return response
+
+
+Place = tuple[str | None, str | None]
+"""The `feature` and the `level` of a coefficient."""
+
+
+def _place(column: Column) -> Place:
+    if len(column) == 1:
+        return column[0]
+    feature = ":".join([factor.feature for factor in column])
+    level = ":".join([level for _, level in column if level is not None])
+    return feature or None, level or None
 
 
 def _or_null(values: Floats) -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
-def _feature(column: Column) -> str | None:
-    return ":".join([factor.feature for factor in column]) if column else None
-
-
-def _level(column: Column) -> str | None:
-    return ":".join([level for _, level in column if level is not None]) or None
-
-
-def _coefficients(analysis: Analysis) -> list[Coefficient]:
-    design, inference = analysis.training.design, analysis.inference
-    estimates, errors = analysis.fit.estimates.tolist(), analysis.fit.std_errors.tolist()
+def _estimates(analysis: Analysis) -> list[Estimate]:
+    """Of the coefficients, and then of the contrasts."""
+    inference, names = analysis.inference, analysis.estimate_names
+    design = analysis.training.design
+    values, errors = inference.estimates.tolist(), inference.std_errors.tolist()
     if lost := [i for i, error in enumerate(errors) if not 0 < error * error < math.inf]:
-        raise overflow_error(design.sources(lost))
+        coefficients = [i for i in lost if i < len(design.columns)]
+        raise overflow_error(design.sources(coefficients) or [names[i] for i in lost])
     lower, upper = _or_null(inference.lower), _or_null(inference.upper)
     statistics, p_values = _or_null(inference.statistics), _or_null(inference.p_values)
-    return [
+    estimates: list[Estimate] = [
         {
-            "name": design.names[i],
-            "feature": _feature(column),
-            "level": _level(column),
-            "estimate": estimates[i],
+            "name": name,
+            "estimate": values[i],
             "std_error": errors[i],
             "ci_lower": lower[i],
             "ci_upper": upper[i],
             "statistic": statistics[i],
             "p_value": p_values[i],
-            "odds_ratio": math.exp(estimates[i]) if estimates[i] < _LARGEST_EXPONENT else None,
+            "odds_ratio": math.exp(values[i]) if values[i] < _LARGEST_EXPONENT else None,
         }
-        for i, column in enumerate(design.columns)
+        for i, name in enumerate(names)
     ]
+    if inference.design_effects is not None:
+        for estimate, effect in zip(estimates, inference.design_effects.tolist(), strict=False):
+            estimate["design_effect"] = effect
+    return estimates
+
+
+def _coefficient(estimate: Estimate, place: Place) -> Coefficient:
+    return {"name": estimate["name"], "feature": place[0], "level": place[1], **estimate}
 
 
 def _tests(analysis: Analysis) -> list[JointTest]:
-    statistics = _or_null(analysis.inference.joint_statistics)
-    p_values = _or_null(analysis.inference.joint_p_values)
-    return [
+    inference = analysis.inference
+    statistics, p_values = _or_null(inference.joint_statistics), _or_null(inference.joint_p_values)
+    tests: list[JointTest] = [
         {
-            "name": joint_test_name(term),
-            "feature": ":".join(term) if term else None,
-            "df": len(group),
+            "name": name,
+            "feature": feature,
+            "df": len(positions),
             "statistic": statistics[i],
             "p_value": p_values[i],
         }
-        for i, (term, group) in enumerate(analysis.tested.items())
+        for i, (name, feature, positions) in enumerate(analysis.hypotheses)
     ]
+    if inference.design_effects is not None:
+        effects = inference.design_effects[len(inference.estimates) :].tolist()
+        for test, effect in zip(tests, effects, strict=True):
+            test["design_effect"] = effect
+    return tests
 
 
-def _calibration(
-    analysis: Analysis, options: CalibrationOptions, calibrated: Calibrated
-) -> CalibrationSummary:
+def _covariance(analysis: Analysis) -> Floats:
+    if analysis.inference.widening is None:
+        return np.ascontiguousarray(analysis.fit.covariance)
+    root = analysis.fit.covariance_root @ analysis.inference.widening
+    return root @ root.T
+
+
+def _summary(analysis: Analysis) -> FitSummary:
+    training, fit = analysis.training, analysis.fit
+    summary: FitSummary = {
+        "log_likelihood": float(fit.log_likelihood),
+        "penalized_log_likelihood": float(fit.penalized_log_likelihood),
+        "iterations": int(fit.iterations),
+        "score_norm": float(fit.score_norm),
+        "rows": training.row_count,
+        "rows_used": int(np.count_nonzero(training.counts.trials)),
+        "rows_dropped": len(training.dropped),
+        "events_dropped": training.events_dropped,
+        "trials": analysis.trials,
+        "observed_events": analysis.observed_events,
+        "expected_events": analysis.expected_events,
+    }
+    if training.clusters is not None:
+        summary["clusters"] = int(training.clusters.max()) + 1
+    return summary
+
+
+def _leverages(analysis: Analysis) -> Floats:
+    """Zero for a row without trials, even if it could not be scored; NaN for a dropped one."""
     training = analysis.training
-    estimates = calibrated.estimates.tolist()
-    errors = np.sqrt(calibrated.covariance.diagonal()).tolist()
+    leverages = training.spread(analysis.fit.leverages)
+    if training.kept is not None:
+        leverages = np.nan_to_num(leverages)
+        leverages[training.dropped] = np.nan
+    return leverages
+
+
+def _calibration(analysis: Analysis, places: list[Place]) -> CalibrationSummary | None:
+    training, calibrated = analysis.training, analysis.calibrated
+    if calibrated is None or (method := analysis.calibration_method) is None:
+        return None
+    root = analysis.scorer_covariance_root
+    estimates, errors = calibrated.estimates.tolist(), np.sqrt(np.vecdot(root, root)).tolist()
     return {
-        "method": options.method,
+        "method": method,
         "coefficients": [
             {
                 "name": training.design.names[i],
-                "feature": _feature(column),
-                "level": _level(column),
+                "feature": feature,
+                "level": level,
                 "estimate": estimates[i],
                 "std_error": errors[i],
             }
-            for i, column in enumerate(training.design.columns)
+            for i, (feature, level) in enumerate(places)
         ],
         "probabilities": training.spread(calibrated.probabilities),
         "expected_events": float(training.counts.trials @ calibrated.probabilities),

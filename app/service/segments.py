@@ -1,7 +1,5 @@
 """The use case that fits one model for each value of a column."""
 
-from http import HTTPStatus
-
 import numpy as np
 
 from app import budget
@@ -14,9 +12,9 @@ from app.limits import Limits
 from app.schemas.base import Notice, RowNumbers
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import Segment, SegmentsResponse
-from app.service.analysis import analyse
 from app.service.document import hash_request
-from app.service.fit import build_response
+from app.service.fit import fit_table
+from app.service.problems import as_problem
 from app.service.timing import Timer
 from app.tables import Table
 
@@ -48,15 +46,10 @@ def fit_segments(
         name, rows = groups[index]
         segment: Segment = {"segment": name, "rows": rows}
         try:
-            analysis = analyse(options, table.take(rows), limits, timer)
-            segment["result"] = build_response(analysis, request_hash)
+            segment["result"] = fit_table(options, table.take(rows), limits, timer, request_hash)
         except (InvalidError, TooLargeError) as error:
-            status = HTTPStatus(413 if isinstance(error, TooLargeError) else 422)
             segment["problem"] = {
-                "title": status.phrase,
-                "status": status.value,
-                "code": error.code,
-                "detail": error.detail,
+                **as_problem(error),
                 "columns": error.columns,
                 "rows": rows[error.rows].tolist(),
             }

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from app.api.decoding import decode
+from app.service.decoding import decode
 from app.schemas.fit_request import FitOptions
 from app.service.fit import fit_model
 from app.service.timing import Timer
@@ -142,7 +142,7 @@ def test_an_odds_ratio_that_overflows_is_null():
 def test_the_document_scores_with_the_calibration_and_the_rest_stays_plain(calibration):
     data, fields = loans(80), {"weights": "copies", "offset": "exposure"}
     plain, result = (
-        fit(data, FEATURES, **fields),
+        fit(data, FEATURES, calibration={"method": "none"}, **fields),
         fit(data, FEATURES, calibration=calibration, **fields),
     )
     assert result["coefficients"] == plain["coefficients"]

@@ -91,10 +91,9 @@ def test_an_outlier_has_high_leverage_but_a_large_group_does_not():
 def test_rare_events_are_flagged_until_they_are_calibrated():
     data = {**loans(), "y": [int(row % 50 == 0) for row in range(400)]}
     features = ["age", "income", "term"]
-    assert {"few_events", "probabilities_biased"} <= set(warnings(fit(data, features)))
-    assert "probabilities_biased" not in warnings(
-        fit(data, features, calibration={"method": "flic"})
-    )
+    plain = fit(data, features, calibration={"method": "none"})
+    assert list(warnings(plain)) == ["few_events", "probabilities_biased"]
+    assert list(warnings(fit(data, features))) == ["few_events"]
 
 
 def test_groups_that_vary_too_much_are_overdispersed():

@@ -1,0 +1,87 @@
+"""What a column of weights means: frequencies, or sampling weights."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.design.feature import Floats
+from app.design.outcome import Counts
+from app.design.wording import quoted
+from app.errors import InvalidError
+
+# Fewer rows than this can show any pattern by chance.
+_FEWEST_ROWS = 10
+# Undersampling that matters leaves one outcome's weights at least this many times the other's.
+_UNEQUAL_RATIO = 1.5
+# Sums of money are mostly larger than this, and counts of identical defaults mostly smaller.
+_SMALLEST_AMOUNT = 100
+# With large counts, each combination of features has a row of each outcome, bar a few.
+_PAIRED_SHARE = 0.9
+
+
+def scale_sampling_weights(counts: Counts, trials: Floats) -> tuple[Counts, float]:
+    """Make the weights average 1 over the rarer outcome, and return the factor too.
+
+    Sampling weights have no scale of their own, but Firth's penalty depends on one. The rarer
+    outcome holds the information, so on this scale the penalty is as strong as in a fit to the
+    whole population. `trials` is zero in the rows that are left out of the fit.
+    """
+    assert counts.weights is not None
+    used = trials > 0
+    events = counts.events[used]
+    outcomes = [outcome for outcome in (events, trials[used] - events) if outcome.any()]
+    rarer = min(outcomes, key=np.sum)
+    scale = float((rarer / counts.weights[used]).sum() / rarer.sum())
+    return Counts(counts.events * scale, counts.trials * scale, counts.weights * scale), scale
+
+
+def refuse_ambiguous_weights(column: str, counts: Counts, x: Floats) -> None:
+    """Refuse weights that plainly do not count identical rows, as their limits would be too narrow.
+
+    `x` has a column for each row, and the columns are equal where the rows' features are.
+    """
+    assert counts.weights is not None
+    used = counts.trials > 0
+    weights, has_event = counts.weights[used], counts.events[used] > 0
+    if len(weights) < _FEWEST_ROWS:
+        return
+    if weights.min() < weights.max() and np.array_equal(counts.trials[used], weights**2):
+        finding = "equal the trials, so each group would count twice over"
+    elif has_event.all() or not has_event.any():
+        return
+    elif _follow_outcome(weights[has_event], weights[~has_event]):
+        finding = "depend on the outcome, as when only some of the good loans are sampled"
+    elif _are_amounts(weights, has_event, x[:, used]):
+        finding = "look like amounts, not like counts of identical rows"
+    else:
+        return
+    raise InvalidError(
+        "ambiguous_weights",
+        f"The weights in {quoted(column)} {finding}. Taken as frequencies, they would make "
+        'limits far too narrow. Set `weights_are` to "sampling" if they say how much each row '
+        'matters, or to "frequencies" if each row really occurred that many times. Or leave '
+        "`weights` out.",
+        columns=[column],
+    )
+
+
+def _follow_outcome(of_events: Floats, of_others: Floats) -> bool:
+    """Whether one outcome has the heavier weights, and most of those cannot be counts.
+
+    Counts are whole, and they scatter: a count that many rows share has a neighbour in others.
+    """
+    light, heavy = sorted((of_events, of_others), key=np.mean)
+    if len(heavy) < _FEWEST_ROWS or heavy.mean() < _UNEQUAL_RATIO * light.mean():
+        return False
+    values, rows = np.unique(heavy, return_counts=True)
+    has_neighbour = np.isin(values - 1, values) | np.isin(values + 1, values)
+    is_no_count = (values != np.floor(values)) | ((rows >= _FEWEST_ROWS) & ~has_neighbour)
+    return bool((values * rows)[is_no_count].sum() > heavy.sum() / 2)
+
+
+def _are_amounts(weights: Floats, has_event: NDArray[np.bool_], x: Floats) -> bool:
+    """Whether both outcomes have large weights, in rows that do not pair up as counts would."""
+    if min(np.median(weights[has_event]), np.median(weights[~has_event])) < _SMALLEST_AMOUNT:
+        return False
+    codes = np.unique(x, axis=1, return_inverse=True)[1]
+    pairs = np.minimum(np.bincount(codes, has_event), np.bincount(codes, ~has_event)).sum()
+    return bool(2 * pairs < _PAIRED_SHARE * len(weights))
