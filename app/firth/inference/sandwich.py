@@ -16,9 +16,12 @@ from app.firth.matrices import gram
 from app.firth.sample import Array
 from app.firth.solver import Fit
 
-# A unit that alone decides a coefficient has a leverage of 1 and leaves no residual to go by.
+# A trial that alone decides a coefficient has a leverage of 1 and leaves no residual to go by.
 # Fay and Graubard (2001) bound the leverage at this value, so that a residual is at most doubled.
 MAX_LEVERAGE = 0.75
+# The series for a cluster's score ends at a term this small beside the sum. It would never end for
+# a cluster that alone decides a coefficient, so the number of terms is bounded too.
+NEGLIGIBLE_TERM, MAX_TERMS = 1e-4, 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,21 +76,27 @@ def _information_weights(fit: Fit) -> Array:
 
 
 def _between_clusters(fit: Fit, whitened: Array, clusters: NDArray[np.integer]) -> Array:
-    """M, from each cluster's sum of the modified score, z(y - mπ + h(½ - π)).
+    """M, from each cluster's sum u of the modified score, z(y - mπ + h(½ - π)).
 
-    The fit has already moved towards each cluster, which shrinks its score. To undo that, the
-    score is divided by √(1 - h), where h is the cluster's share of the information in the
-    direction of its score. For a cluster of one row, that is the row's leverage.
+    The fit has already moved towards each cluster, which shrinks its score. So u gives way to
+    (I - A)⁻¹u, where A is the cluster's share of the information (Mancl and DeRouen, 2001). That
+    is how far the estimates would move without the cluster, as in a jackknife. It is summed as
+    u + Au + A²u + ..., which needs no matrix for each cluster.
     """
-    sample, probabilities = fit.sample, fit.probabilities
+    sample, probabilities, weights = fit.sample, fit.probabilities, _information_weights(fit)
     residuals = sample.events - sample.trials * probabilities
     residuals += fit.leverages * (0.5 - probabilities)
-    scores: Array = np.array([np.bincount(clusters, z * residuals) for z in whitened], dtype=float)
-    along_score = np.einsum("ji,ji->i", whitened, scores[:, clusters])
-    information = np.bincount(clusters, _information_weights(fit) * along_score**2)
-    squared_lengths = np.einsum("jg,jg->g", scores, scores)
-    leverages = information / np.maximum(squared_lengths, np.finfo(float).tiny)
-    return gram(scores, 1 / (1 - np.minimum(leverages, MAX_LEVERAGE)))
+
+    def sum_by_cluster(multipliers: Array) -> Array:
+        return np.array([np.bincount(clusters, z * multipliers) for z in whitened], dtype=float)
+
+    scores = term = sum_by_cluster(residuals)
+    for _ in range(MAX_TERMS):
+        term = sum_by_cluster(weights * np.einsum("ji,ji->i", whitened, term[:, clusters]))
+        scores = scores + term
+        if np.linalg.norm(term) < NEGLIGIBLE_TERM * np.linalg.norm(scores):
+            break
+    return scores @ scores.T
 
 
 def _between_sampled_trials(fit: Fit, whitened: Array, weights: Array) -> Array:

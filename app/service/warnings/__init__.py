@@ -18,6 +18,7 @@ _CHECKS = (
     sample.few_events,
     sample.probabilities_biased,
     sample.overdispersion,
+    sample.few_clusters,
     sample.weights_not_counts,
     sample.constant_feature,
 )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc
 
-from app.design.wording import amount, counted, names, notice
+from app.design.wording import amount, counted, names, notice, quoted
 from app.schemas.base import Notice
 from app.service.analysis import Analysis, sampling_weights
 
@@ -18,6 +18,8 @@ _NOTABLE_DISPERSION = 1.5
 _DISPERSION_P_VALUE = 0.001
 # Pearson's statistic is far from chi-square in a group whose count varies less than this.
 _SMALLEST_VARIANCE = 0.5
+# With fewer clusters, a standard error is itself uncertain by about a quarter or more.
+_FEWEST_CLUSTERS = 10
 
 
 def _rarer_outcome(analysis: Analysis) -> tuple[float, str]:
@@ -89,6 +91,28 @@ def overdispersion(analysis: Analysis) -> Notice | None:
         "allow for it, set `cluster` to a column that says which groups move together, or to one "
         "that names each group.",
     )
+
+
+def few_clusters(analysis: Analysis) -> Notice | None:
+    """Clusters are the sample for the limits, and a level of one cluster is a sample of one."""
+    column, freedom = analysis.options.cluster, analysis.degrees_of_freedom
+    if column is None or freedom is None:
+        return None
+    feature = analysis.training.design.features.get(column)
+    if feature is not None and feature.type == "categorical":
+        message = (
+            f"{quoted(column)} is both the cluster and a categorical feature. Each of its levels "
+            "is one cluster, so their limits and the intercept's cannot allow for how clusters "
+            "vary. Take it out of `features`, which also lets the model score a new cluster."
+        )
+    elif freedom + 1 < _FEWEST_CLUSTERS:
+        message = (
+            f"{quoted(column)} has only {freedom + 1} clusters, which say little of how clusters "
+            "vary. The limits are wide to allow for that, and rough. Add clusters if you can."
+        )
+    else:
+        return None
+    return notice("few_clusters", message, columns=[column])
 
 
 def weights_not_counts(analysis: Analysis) -> Notice | None:
