@@ -29,7 +29,8 @@ check: $(BIN)/firth-service $(VENV)/check.installed
 	$(BIN)/kubernetes-validate --strict $(filter-out %/kustomization.yaml,$(wildcard deploy/kubernetes/*.yaml))
 
 ## Write the OpenAPI document again, after a change to a route or a schema.
-openapi: $(BIN)/firth-service
+openapi: $(BIN)/firth-service $(VENV)/test.installed
+	$(BIN)/python -m tests.api.examples
 	$(BIN)/python -m app.api.openapi > openapi/openapi.json
 
 ## Pin the dependencies again, after a change to pyproject.toml. ARGS=--upgrade takes the newest.

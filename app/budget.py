@@ -3,6 +3,9 @@
 A small body can hide a large job, so readers and use cases make a claim once they know the shape
 of the work. Outside the runner a claim does nothing. Inside it, a claim past the job's allowance
 stops the job, and the runner starts it again where there is room.
+
+Claims only save wasted work. The runner also measures each job, and stops one that passes its
+memory whatever it claimed.
 """
 
 from contextvars import ContextVar
@@ -37,6 +40,8 @@ _NANOSECONDS: dict[Work, tuple[float, float, float]] = {
     "profile": (100, 4, 0.2),
     "report": (200, 4, 0.2),
 }
+# Until a job has read its table and made a claim, the size of its body is all there is to go on.
+MEMORY_PER_BODY_BYTE = 3
 _BYTES_PER_CELL = 24
 _BYTES_PER_ROW = 200
 _UNPACKED_BYTES_PER_SECOND = 200e6
@@ -52,6 +57,11 @@ def claim(work: Work, rows: int, columns: int) -> None:
 def claim_bytes(size: int) -> None:
     """Declare that `size` bytes are about to be unpacked or allocated."""
     _claim(size / _UNPACKED_BYTES_PER_SECOND, size)
+
+
+def claim_seconds(seconds: float) -> None:
+    """Declare work that takes time but no more memory, such as a small job done many times."""
+    _claim(seconds, 0)
 
 
 def _claim(seconds: float, memory: float) -> None:

@@ -3,8 +3,10 @@
 ServiceError
 ├── UnreadableError        the bytes are not the JSON or the file that they claim to be
 ├── UnauthorizedError      no valid key
+├── ForbiddenError         a Host or a web page that is not listed
 ├── NotFoundError          no such named model
 ├── MethodError            the path exists, but not for this method
+├── StalledError           the request stopped arriving
 ├── ConflictError          the model is not the one that the request pinned
 ├── TooLargeError          past a stated limit
 ├── UnsupportedMediaError  a kind of body or file that is not read
@@ -14,6 +16,7 @@ ServiceError
 └── BugError               something that no request should be able to cause
 """
 
+import errno
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -66,12 +69,20 @@ class UnauthorizedError(ServiceError):
     """The request has no valid key."""
 
 
+class ForbiddenError(ServiceError):
+    """The request names a Host, or comes from a web page, that the operator has not listed."""
+
+
 class NotFoundError(ServiceError):
     """The thing that the request names does not exist."""
 
 
 class MethodError(ServiceError):
     """The path exists, but not for this method."""
+
+
+class StalledError(ServiceError):
+    """The request stopped arriving."""
 
 
 class ConflictError(ServiceError):
@@ -100,3 +111,14 @@ class DeadlineError(ServiceError):
 
 class BugError(ServiceError):
     """Something went wrong that no request should be able to cause."""
+
+
+_SHORTAGES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.ENOSPC})
+
+
+def shortage(error: BaseException) -> UnavailableError | None:
+    """The refusal to give if the system has run out of something, which is no bug and will pass."""
+    if not isinstance(error, OSError) or error.errno not in _SHORTAGES:
+        return None
+    detail = f"The service is short of resources: {error.strerror}. Send the request again shortly."
+    return UnavailableError("out_of_resources", detail)

@@ -1,8 +1,10 @@
 """A job and its reply: all that the runner knows of the work that it runs."""
 
+import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import NamedTuple
+from io import BytesIO
+from mmap import mmap
+from typing import IO, NamedTuple, cast
 
 from app.errors import ServiceError
 
@@ -10,7 +12,10 @@ from app.errors import ServiceError
 # that answers requests never holds or copies one whole.
 SMALL_BYTES = 256 * 1024
 
-Content = bytes | Path
+Content = bytes | IO[bytes]
+"""A body or a reply on its way to or from a job."""
+Body = bytes | mmap
+"""Content as a job sees it."""
 
 
 class Reply(NamedTuple):
@@ -26,13 +31,20 @@ class Divisible(BaseException):
     """The job stopped at its start, because its work can be shared among several workers."""
 
 
-# Picklable, free of side effects and deterministic: the runner may stop one and start it again.
-Job = Callable[[Content], Reply]
+Job = Callable[..., Reply]
+"""Takes a `Body` for each content that it is run with.
+
+It is picklable, free of side effects and deterministic: the runner may stop it and start it again.
+"""
 
 
 def size_of(content: Content) -> int:
-    return len(content) if isinstance(content, bytes) else content.stat().st_size
+    return len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
 
 
-def bytes_of(content: Content) -> bytes:
-    return content if isinstance(content, bytes) else content.read_bytes()
+def as_file(body: Body) -> IO[bytes]:
+    """For reading from the start, with no copy."""
+    if isinstance(body, bytes):
+        return BytesIO(body)
+    body.seek(0)
+    return cast(IO[bytes], body)

@@ -12,7 +12,7 @@ class Limits:
     """The defaults admit 1,000,000 rows by 50 features in every format."""
 
     max_body_bytes: int = 2 * GIB
-    """The request as sent."""
+    """The request as sent and, if it is gzipped, once it is unpacked."""
     max_unpacked_bytes: int = 3 * GIB
     """An Excel, Parquet or Arrow file once it is decompressed."""
     max_nesting: int = 32
@@ -38,6 +38,14 @@ class Limits:
                 f"too_many_{name}",
                 f"{subject} has more than the limit of {limit:,} {name.replace('_', ' ')}. "
                 f"Send less, or have the operator raise FIRTH_MAX_{name.upper()}.",
+            )
+
+    def check_body(self, size: int) -> None:
+        if size > self.max_body_bytes:
+            raise TooLargeError(
+                "body_too_large",
+                f"The body is over the limit of {self.max_body_bytes:,} bytes. Leave out unused "
+                "columns, upload the table as Parquet, or raise FIRTH_MAX_BODY_BYTES.",
             )
 
     def check_shape(self, rows: int, columns: int) -> None:

@@ -4,6 +4,7 @@ import argparse
 import math
 import signal
 import sys
+from functools import partial
 
 import uvicorn
 from pydantic import ValidationError
@@ -31,7 +32,7 @@ def main() -> None:
         port=settings.port,
         workers=1,
         loop="uvloop",
-        http=Protocol,
+        http=partial(Protocol, idle_seconds=settings.idle_seconds),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
         log_config=None,
@@ -39,7 +40,7 @@ def main() -> None:
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=math.ceil(settings.deadline_seconds) + 5,
+        timeout_graceful_shutdown=math.ceil(settings.deadline_seconds + 2 * settings.idle_seconds),
     )
 
 

@@ -48,7 +48,7 @@ def call(name, request, *, file=None, accept=None, named_model=None, parts=1, li
         content = _content(jobs.perform(body))
     else:
         shares = [_content(jobs.share(part, parts, body)) for part in range(parts)]
-        content = _content(jobs.join(shares, body))
+        content = _content(jobs.join(body, *shares))
     return checked(content, operation.response) if media_type == JSON else content
 
 

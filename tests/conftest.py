@@ -8,10 +8,14 @@ from app.settings import Settings
 from benchmarks.harness import start_service
 
 
+def _in_process(**settings):
+    return TestClient(create_app(Settings(**settings)), base_url="http://localhost")
+
+
 @pytest.fixture(scope="session")
 def client():
     """The application in this process, with default settings and real workers."""
-    with TestClient(create_app(Settings())) as client:
+    with _in_process() as client:
         yield client
 
 
@@ -19,7 +23,7 @@ def client():
 def make_client():
     """Like `client`, with other settings: `make_client(max_rows=10)`."""
     with ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(TestClient(create_app(Settings(**settings))))
+        yield lambda **settings: stack.enter_context(_in_process(**settings))
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ def test_loopback_needs_no_key(host):
 
 
 def test_a_list_of_no_keys_does_not_open_the_service():
-    with pytest.raises(ValidationError, match="lists no key"):
+    with pytest.raises(ValidationError, match="lists nothing"):
         Settings(api_keys=" , ")
 
 

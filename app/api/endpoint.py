@@ -1,25 +1,23 @@
 """Serves one operation: read the body, have the runner do the job, write the reply."""
 
 import asyncio
-from collections.abc import Callable
-from itertools import count
 from time import perf_counter
 
 from starlette.types import Receive, Scope, Send
 
 from app.api import fan_out, negotiation, transfer
-from app.api.gateway import Exchange
-from app.budget import Cost
-from app.errors import TooLargeError, UnsupportedMediaError
-from app.jobs import SMALL_BYTES, Job, Reply, size_of
+from app.api.exchange import Exchange
+from app.budget import MEMORY_PER_BODY_BYTE, Cost
+from app.jobs import SMALL_BYTES, Content, Job, Reply, size_of
 from app.model.named import NamedModels
-from app.runner.runner import UNKNOWN_COST, Runner
+from app.runner import inline
+from app.runner.runner import Runner
 from app.service.call import Call
+from app.service.decoding import is_json
 from app.service.operation import JSON, Operation
 from app.settings import Settings
 
-# Until a job has read its table and made a claim, the size of its body is all there is to go on.
-_MEMORY_PER_BODY_BYTE = 3
+_UNKNOWN_COST = Cost(0, 0)
 
 
 class Endpoint:
@@ -37,74 +35,81 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, _receive: Receive, _send: Send) -> None:
         exchange: Exchange = scope["exchange"]
-        operation, model = self._operation, None
-        exchange.route = operation.path
-        if operation.named_model:
-            name = scope["path_params"]["name"]
+        exchange.route = self._operation.path
+        call = await self._read_head(exchange, scope["path_params"])
+        start, outcome = b"", _UNKNOWN_COST
+        if exchange.content_length <= SMALL_BYTES:
+            start = await transfer.read_piece(exchange)
+            self._limits.check_body(len(start))
+        if not exchange.more_body and self._may_run_inline(call, start):
+            tried = inline.try_job(call.perform, start)
+            if isinstance(tried, Reply):
+                await _answer(exchange, call, tried)
+                return
+            outcome = tried
+        async with transfer.deadline(self._deadline):
+            await self._use_workers(exchange, call, start, outcome)
+
+    async def _read_head(self, exchange: Exchange, path_params: dict[str, str]) -> Call:
+        model = None
+        if self._operation.named_model:
+            name = path_params["name"]
             model = self._models.current(name) or await asyncio.to_thread(self._models.load, name)
             exchange.model = name, model.id
-        media_type = negotiation.choose(self._media_types, exchange.accept)
-        call = Call(operation.name, exchange.content_type, media_type, self._limits, model)
+        self._limits.check_body(exchange.content_length)
+        headers = exchange.headers
+        return Call(
+            self._operation.name,
+            headers.get(b"content-type", b"").decode("latin-1"),
+            negotiation.media_type(self._media_types, headers.get(b"accept", b"*/*")),
+            self._limits,
+            model,
+            negotiation.is_gzipped(headers.get(b"content-encoding", b"")),
+            negotiation.accepts_gzip(headers.get(b"accept-encoding", b"")),
+        )
 
-        if exchange.is_compressed:
-            raise UnsupportedMediaError(
-                "unsupported_media_type",
-                "Send the body without a Content-Encoding. To send fewer bytes, upload Parquet.",
-            )
-        size, start = exchange.content_length, b""
-        self._check_size(size)
-        if size <= SMALL_BYTES:
-            start = await transfer.read(exchange, SMALL_BYTES, self._check_size)
-        is_small = not exchange.more_body and len(start) <= SMALL_BYTES
-        # Files are read by native libraries, which may crash on a corrupt one: never in here.
-        is_upload = "multipart" in exchange.content_type.lower()
-        outcome: Reply | Cost = UNKNOWN_COST
-        if is_small and operation.inline and media_type == JSON and not is_upload:
-            outcome = await self._runner.try_inline(call.perform, start, operation.scoring)
-        if isinstance(outcome, Reply):
-            await _answer(exchange, call, outcome)
-            return
-        known_size = len(start) if is_small else size or None
-        with self._runner.admission(operation.scoring, known_size).place() as reserve:
-            await self._use_workers(exchange, call, start, outcome, reserve)
+    def _may_run_inline(self, call: Call, body: bytes) -> bool:
+        """Only a score's work is bounded by its size: a fit iterates for as long as it must.
 
-    async def _use_workers(
-        self,
-        exchange: Exchange,
-        call: Call,
-        start: bytes,
-        cost: Cost,
-        reserve: Callable[[int], None],
-    ) -> None:
-        def admit(size: int) -> None:
-            self._check_size(size)
-            reserve(_MEMORY_PER_BODY_BYTE * size)
+        Files are read and written by native libraries, which may crash on a corrupt one.
+        """
+        return (
+            self._operation.scoring
+            and len(body) <= inline.MAX_BODY_BYTES
+            and is_json(call.content_type)
+            and call.media_type == JSON
+            and not call.is_gzipped
+        )
 
-        admit(exchange.content_length or len(start))
-        async with self._runner.spool.scratch() as scratch, transfer.deadline(self._deadline):
+    async def _use_workers(self, exchange: Exchange, call: Call, start: bytes, cost: Cost) -> None:
+        runner, is_urgent = self._runner, self._operation.scoring
+        declared = exchange.content_length
+        if declared:
+            runner.admission(is_urgent, declared).check(MEMORY_PER_BODY_BYTE * declared)
+
+        with runner.large.reservation() as reserve, transfer.Files() as files:
+
+            def admit(size: int) -> None:
+                self._limits.check_body(size)
+                if runner.admission(is_urgent, size) is runner.large:
+                    reserve(MEMORY_PER_BODY_BYTE * size)
+
             began = perf_counter()
-            body = await transfer.read_rest(exchange, start, scratch / "body", admit)
-            receiving = perf_counter() - began
-            cost = cost._replace(memory=max(cost.memory, _MEMORY_PER_BODY_BYTE * size_of(body)))
-            numbers = count()
+            body = await transfer.read_rest(exchange, start, files, admit)
+            receiving, size = perf_counter() - began, size_of(body)
+            cost = cost._replace(memory=max(cost.memory, MEMORY_PER_BODY_BYTE * size))
 
-            async def run(job: Job) -> Reply:
-                reply_file, scoring = scratch / f"reply-{next(numbers)}", self._operation.scoring
-                return await self._runner.run_in_worker(job, body, scoring, cost, reply_file)
+            async def run(job: Job, *others: Content) -> Reply:
+                reply = await runner.run_in_worker(job, [body, *others], is_urgent, cost)
+                files.keep(reply.content)
+                return reply
 
-            async with transfer.while_connected(exchange):
-                parts = self._runner.main.room_for(cost)
-                reply = await fan_out.perform(call, self._operation.fan_out, parts, run)
+            with runner.admission(is_urgent, size).place():
+                async with transfer.while_connected(exchange):
+                    parts = runner.free_workers(cost)
+                    reply = await fan_out.perform(call, self._operation.fan_out, parts, run)
             phases = {**reply.phases, "decode": reply.phases["decode"] + receiving}
             await _answer(exchange, call, reply._replace(phases=phases))
-
-    def _check_size(self, size: int) -> None:
-        if size > self._limits.max_body_bytes:
-            raise TooLargeError(
-                "body_too_large",
-                f"The body is over the limit of {self._limits.max_body_bytes:,} bytes. Leave out "
-                "unused columns, upload the table as Parquet, or raise FIRTH_MAX_BODY_BYTES.",
-            )
 
 
 async def _answer(exchange: Exchange, call: Call, reply: Reply) -> None:

@@ -9,18 +9,22 @@ from fastapi import FastAPI, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.routing import Route
 
-from app import firth
+from app import firth, spool
 from app.api import openapi, pages
-from app.api.access import Keys
+from app.api.access import Access
 from app.api.endpoint import Endpoint
 from app.api.gateway import Gateway
 from app.api.metrics import Metrics
 from app.errors import UnavailableError
 from app.model.named import NamedModels
 from app.runner.runner import Runner
+from app.runner.worker import Setup
 from app.schemas.operations import Health, ModelsResponse
+from app.service.compression import GZIP_LEVEL, MIN_GZIP_BYTES
 from app.service.operations import OPERATIONS
 from app.service.warm_up import warm_up
 from app.settings import Settings
@@ -28,12 +32,10 @@ from app.settings import Settings
 
 def create_app(settings: Settings) -> FastAPI:
     runner = Runner(
+        Setup(settings.cpus, warm_up, firth.set_threads),
         workers=settings.workers,
-        cpus=settings.cpus,
         memory=settings.memory_bytes,
         max_pending=settings.max_pending,
-        warm_up=warm_up,
-        set_threads=firth.set_threads,
     )
     models = NamedModels(settings.models_dir, settings.limits)
     metrics = Metrics(runner)
@@ -44,11 +46,12 @@ def create_app(settings: Settings) -> FastAPI:
             await runner.start()
             yield
         finally:
-            await runner.stop()
+            runner.stop()
 
     app = FastAPIOffline(
         title=openapi.TITLE,
         lifespan=lifespan,
+        root_path=settings.root_path,
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,
@@ -58,18 +61,27 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={HTTPException: _leave_to_gateway},
     )
     app.openapi = cache(openapi.document)  # type: ignore[method-assign]
-    routes = {
-        each: Route(each.path, Endpoint(each, runner, models, settings), methods=["POST"])
-        for each in OPERATIONS
-    }
-    hot_routes = [route for operation, route in routes.items() if operation.scoring]
-    app.add_middleware(Gateway, Keys(settings.api_keys), metrics, hot_routes)
+    routes = [
+        Route(each.path, Endpoint(each, runner, models, settings), methods=["POST"])
+        for each in sorted(OPERATIONS, key=lambda each: not each.scoring)  # Scores are found first.
+    ]
+    # The last that is added is outermost. Operations leave at the gateway and gzip their own.
+    app.add_middleware(GZipMiddleware, minimum_size=MIN_GZIP_BYTES, compresslevel=GZIP_LEVEL)
+    app.add_middleware(Gateway, Access(settings), metrics, routes)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+        )
 
     @app.get("/healthz")
     async def check_health() -> Health:
         return {"status": "ok"}
 
-    app.routes.extend(routes.values())
+    app.routes.extend(routes)
 
     @app.get("/v1/models")
     def list_models() -> ModelsResponse:
@@ -78,9 +90,13 @@ def create_app(settings: Settings) -> FastAPI:
     @app.get("/readyz")
     async def check_ready() -> Health:
         # Being full is not a reason: a replica that refuses fits still scores.
-        for name, folder in (("models", models.folder), ("temporary", runner.spool.folder)):
-            if folder and not os.access(folder, os.R_OK | os.X_OK):
-                raise UnavailableError("not_ready", f"The {name} folder cannot be read.")
+        if models.folder and not os.access(models.folder, os.R_OK | os.X_OK):
+            raise UnavailableError("not_ready", "The models folder cannot be read.")
+        try:
+            with spool.new_file() as file:
+                spool.append(file, b"ready")
+        except (UnavailableError, OSError):
+            raise UnavailableError("not_ready", "The temporary folder cannot be written.") from None
         return {"status": "ok"}
 
     @app.get("/metrics")

@@ -9,11 +9,12 @@ from app.jobs import Divisible, Job, Reply
 from app.service.call import Call
 from app.service.operation import FanOut
 
-Run = Callable[[Job], Awaitable[Reply]]
+Run = Callable[..., Awaitable[Reply]]
+"""Gives a job to a worker, with the request's body and any other contents that follow the job."""
 
 
 async def perform(call: Call, fan_out: FanOut | None, parts: int, run: Run) -> Reply:
-    """`parts` is the number of free workers, and `run` gives a job to one."""
+    """`parts` is the number of free workers."""
     if fan_out is None or parts <= 1:
         return await run(call.perform)
     if fan_out.applies:  # That depends on the options, which only a worker may decode.
@@ -23,7 +24,7 @@ async def perform(call: Call, fan_out: FanOut | None, parts: int, run: Run) -> R
     shares = await _side_by_side([partial(call.share, part, parts) for part in range(parts)], run)
     if shares[-1].error:
         return shares[-1]
-    joined = await run(partial(call.join, [share.content for share in shares]))
+    joined = await run(call.join, *[share.content for share in shares])
     # The shares ran at the same time, so the slowest is the one that accounts for the time.
     slowest = max((share.phases for share in shares), key=lambda phases: sum(phases.values()))
     return joined._replace(phases={name: slowest[name] + joined.phases[name] for name in slowest})

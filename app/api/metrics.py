@@ -30,13 +30,14 @@ class Metrics:
         self._by_model = cache(by_model.labels)
 
         pending = Gauge("pending_requests", "Admitted and not yet answered.", ["queue"], **own)
-        for name, admission in runner.admissions.items():
+        queues = {"scoring": runner.urgent, "small": runner.small, "large": runner.large}
+        for name, admission in queues.items():
             pending.labels(name).set_function(partial(getattr, admission, "count"))
         Gauge("running_jobs", "Jobs in workers now.", **own).set_function(
-            lambda: runner.crew.running.value
+            lambda: runner.running_jobs
         )
         Gauge("admitted_memory_bytes", "Estimate for pending requests.", **own).set_function(
-            lambda: runner.admissions["large"].memory
+            lambda: runner.large.memory
         )
 
     def record(self, route: str, status: int, code: str, seconds: float) -> None:

@@ -12,6 +12,7 @@ from pydantic_core.core_schema import FloatSchema
 from app import __version__
 from app.api import problems
 from app.api.access import GUARDED_PREFIX
+from app.api.reference import annotate
 from app.model.named import NAME_PATTERN
 from app.schemas.operations import Health, ModelsResponse, Problem
 from app.service.operation import JSON, Operation
@@ -27,7 +28,9 @@ _DESCRIPTION = (
 _REFUSALS = {
     400: "The body cannot be read.",
     401: "The service has keys, and the request has none of them.",
+    403: "The `Host`, or the page that made the request, is not allowed.",
     404: "No model has this name.",
+    408: "The request stopped arriving.",
     409: "The model is not the one that `model_id` names.",
     413: "The request is past a limit.",
     415: "The body or the file is of a kind that is not read.",
@@ -60,7 +63,9 @@ _SERVER_TIMING = {
 
 def document() -> Json:
     paths = {operation.path: {"post": _post(operation)} for operation in OPERATIONS}
-    paths["/v1/models"] = _get("listModels", "List the named models", _json(ModelsResponse), 401)
+    paths["/v1/models"] = _get(
+        "listModels", "List the named models", _json(ModelsResponse), 401, 403, 503
+    )
     paths["/healthz"] = _get("checkHealth", "See that the service is alive", _json(Health))
     paths["/readyz"] = _get("checkReady", "See that it can take requests", _json(Health), 503)
     paths["/metrics"] = _get("getMetrics", "Read the metrics", {"text/plain": {"schema": _TEXT}})
@@ -70,6 +75,7 @@ def document() -> Json:
             described["tags"] = ["firth" if is_guarded else "monitoring"]
             # The empty alternative is for a service that has no keys.
             described["security"] = [{"apiKey": []}, {}] if is_guarded else []
+    annotate(paths)
     key = {"type": "http", "scheme": "bearer", "description": "One of `FIRTH_API_KEYS`."}
     return {
         "openapi": "3.1.0",

@@ -1,11 +1,12 @@
 """Model documents kept as NAME.json in a folder, read again whenever a file changes."""
 
+import json
 import os
 import re
 import stat
 from pathlib import Path
 
-from app.errors import InvalidError, NotFoundError, ServiceError, shorten
+from app.errors import InvalidError, NotFoundError, ServiceError, shortage, shorten
 from app.limits import Limits
 from app.model.prepared import PreparedModel, load_model
 from app.schemas.operations import ModelsResponse, NamedModel
@@ -21,7 +22,7 @@ class NamedModels:
     def __init__(self, folder: Path | None, limits: Limits) -> None:
         self.folder = folder
         self._limits = limits
-        # A broken file is remembered too, as the reason why, so that it is read only once.
+        # Broken content is remembered too, as the reason why, so that it is parsed only once.
         self._loaded: dict[str, tuple[Version, PreparedModel | str]] = {}
 
     def current(self, name: str) -> PreparedModel | None:
@@ -40,7 +41,7 @@ class NamedModels:
         if entry is None or entry[0] != version:
             entry = self._loaded[name] = version, self._read(name)
         if isinstance(entry[1], str):
-            raise InvalidError("broken_model", f"The file {name}.json cannot be used. {entry[1]}")
+            raise _broken(name, entry[1])
         return entry[1]
 
     def describe(self) -> ModelsResponse:
@@ -70,9 +71,20 @@ class NamedModels:
         return (found.st_ino, found.st_size, found.st_ctime_ns) if is_file else None
 
     def _read(self, name: str) -> PreparedModel | str:
+        """A failure to read is raised, so it is not remembered: it may pass with no change."""
         try:
-            return load_model(Path(f"{self.folder}/{name}.json").read_bytes(), self._limits)
+            content = Path(f"{self.folder}/{name}.json").read_bytes()
+        except OSError as error:
+            if shortage(error):
+                raise
+            raise _broken(name, f"{error.strerror}.") from None
+        # Windows tools save text with a byte-order mark, and some of them as UTF-16.
+        text = content.decode(json.detect_encoding(content), errors="replace")
+        try:
+            return load_model(text.encode(), self._limits)
         except ServiceError as error:
             return error.detail
-        except OSError as error:
-            return f"{error.strerror}."
+
+
+def _broken(name: str, reason: str) -> InvalidError:
+    return InvalidError("broken_model", f"The file {name}.json cannot be used. {reason}")

@@ -1,1 +1,1 @@
-"""Decides where each job runs, so that analysts' work never holds up a loan decision."""
+"""Decides where each job runs, so that long work never holds up urgent work."""

@@ -1,4 +1,8 @@
-"""Runs a job on the event loop, and stops it if it turns out not to be small."""
+"""Runs a job on the event loop, where nothing else can happen until it ends.
+
+Three things bound it: the size of its body, the claims that it makes, and a clock. The clock cannot
+stop a library's native code, so the other two keep any one such call short.
+"""
 
 import signal
 import threading
@@ -9,39 +13,39 @@ from types import FrameType
 from app import budget
 from app.jobs import Job, Reply
 
-ALLOWANCE = budget.Cost(seconds=0.008, memory=32 * 2**20)
-# The shape of a table does not show how hard it is to fit, so a clock backs up the claims.
-_STOP_AFTER_SECONDS = 0.02
+MAX_BODY_BYTES = 64 * 1024
+_ALLOWANCE = budget.Cost(seconds=0.004, memory=16 * 2**20)
+_STOP_AFTER_SECONDS = 0.01
 
 
-def run(job: Job, body: bytes) -> Reply:
-    token = budget.allowance.set(ALLOWANCE)
-    try:
-        return job(body)
-    finally:
-        budget.allowance.reset(token)
-
-
-def run_on_the_clock(job: Job, body: bytes) -> Reply:
-    """Like `run`, but also raises `Outgrown` when the job has used too much processor time."""
-    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
-        return run(job, body)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _STOP_AFTER_SECONDS, _STOP_AFTER_SECONDS / 4)
+def try_job(job: Job, body: bytes) -> Reply | budget.Cost:
+    """The reply, or else what is known of the cost of a job that needs a worker."""
+    has_clock = threading.current_thread() is threading.main_thread()  # which alone gets signals
+    if has_clock:
+        signal.setitimer(signal.ITIMER_PROF, _STOP_AFTER_SECONDS, _STOP_AFTER_SECONDS / 4)
     try:
         # numpy keeps its error state in the context: an interrupted job must not leave it changed.
-        return Context().run(run, job, body)
+        return Context().run(_run, job, body)
+    except budget.Outgrown as outgrown:
+        return outgrown.cost
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        if has_clock:
+            signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def install_clock() -> None:
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGVTALRM, _interrupt)
+        signal.signal(signal.SIGPROF, _interrupt)
+
+
+def _run(job: Job, body: bytes) -> Reply:
+    budget.allowance.set(_ALLOWANCE)
+    return job(body)
 
 
 def _interrupt(_signal: int, frame: FrameType | None) -> None:
     for caller, _ in traceback.walk_stack(frame):
         if caller.f_code.co_name == "<module>":
             return  # An interrupted import leaves a half-made module. The clock rings again.
-        if caller.f_code is run.__code__:
+        if caller.f_code is _run.__code__:
             raise budget.Outgrown(budget.Cost(_STOP_AFTER_SECONDS, 0))

@@ -1,8 +1,8 @@
-"""Sends each job to the cheapest place that can take it without holding up a score.
+"""Sends each job to the cheapest place that can take it without holding up an urgent one.
 
-1. The event loop, for a small JSON body: no other process is involved.
-2. A reserved worker, for a job of a fraction of a second: one for scores and one for the rest,
-   so that neither waits behind a long fit.
+1. The event loop, for an urgent job whose small size bounds its work.
+2. A reserved worker, for a job of a fraction of a second: one for urgent jobs and one for the
+   rest, so that neither waits behind a long job.
 3. The main workers, at the lowest priority, for everything else.
 
 A job that outgrows its place is stopped and started again in the next.
@@ -11,97 +11,89 @@ A job that outgrows its place is stopped and started again in the next.
 import asyncio
 import gc
 import math
-from collections.abc import Callable
-from ctypes import c_int
-from pathlib import Path
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 from threadpoolctl import threadpool_limits
 
 from app.budget import Cost, Outgrown
-from app.jobs import Content, Job, Reply, size_of
-from app.runner import inline, slot
+from app.jobs import SMALL_BYTES, Content, Job, Reply, size_of
+from app.runner import channel, inline
 from app.runner.admission import Admission, too_much_memory
+from app.runner.forkserver import ForkServer
 from app.runner.lane import Lane
-from app.runner.spool import Spool
-from app.runner.worker import Crew
+from app.runner.worker import Role, Setup
 
 _SHORT_JOB = Cost(seconds=0.5, memory=128 * 2**20)
 _SHORT_BODY_BYTES = 4 * 2**20
 _MAX_SMALL_PENDING = 256
-MAIN_NICENESS = 8
-UNKNOWN_COST = Cost(0, 0)
 
 
 class Runner:
-    def __init__(
-        self,
-        *,
-        workers: int,
-        cpus: int,
-        memory: int,
-        max_pending: int,
-        warm_up: Callable[[], None],
-        set_threads: Callable[[int], None],
-    ) -> None:
-        slot.prepare_workers(warm_up.__module__, cpus)
-        self.crew = Crew(cpus, slot.CONTEXT.RawValue(c_int), warm_up, set_threads)
-        self._scoring = Lane(self.crew, 1, _SHORT_JOB, niceness=0)
-        self._short = Lane(self.crew, 1, _SHORT_JOB, niceness=4)
-        self.main = Lane(self.crew, workers, Cost(math.inf, memory), MAIN_NICENESS)
-        # Counted apart, so that no number of fits can use up the places of scores.
-        self.admissions = {
-            "scoring": Admission(_MAX_SMALL_PENDING, math.inf),
-            "small": Admission(_MAX_SMALL_PENDING, math.inf),
-            "large": Admission(max_pending, memory),
-        }
-        self._turn = asyncio.Lock()
+    def __init__(self, setup: Setup, *, workers: int, memory: int, max_pending: int) -> None:
+        self._setup = setup
+        self._workers = workers
+        self._memory = memory
+        # Counted apart, so that no number of long jobs can use up the places of quick ones.
+        self.urgent = Admission(_MAX_SMALL_PENDING, math.inf)
+        self.small = Admission(_MAX_SMALL_PENDING, math.inf)
+        self.large = Admission(max_pending, memory)
 
     async def start(self) -> None:
+        os.environ["POLARS_MAX_THREADS"] = str(self._setup.cpus)
         threadpool_limits(1, "blas")  # as in the workers, so that both give the same bytes
         inline.install_clock()
-        self.spool = Spool()
-        warm_here = asyncio.to_thread(self.crew.warm_up)
-        await asyncio.gather(warm_here, *(each.start() for each in self._lanes()))
-        gc.freeze()  # A full collection over the libraries' objects would hold up a score.
+        self._fork_server = forks = ForkServer(self._setup)
+        short_job = Cost(_SHORT_JOB.seconds, min(_SHORT_JOB.memory, self._memory))
+        self._urgent_lane = Lane(forks, Role("urgent", niceness=0), 1, short_job)
+        self._short_lane = Lane(forks, Role("short", niceness=4), 1, short_job)
+        any_job = Cost(math.inf, self._memory)
+        self._main_lane = Lane(forks, Role("main", niceness=8), self._workers, any_job)
+        warm_here = asyncio.to_thread(self._setup.warm_up)
+        await asyncio.gather(warm_here, *(lane.start() for lane in self._lanes()))
+        gc.freeze()  # A full collection over the libraries' objects would hold up the event loop.
 
-    async def stop(self) -> None:
-        await asyncio.gather(*(each.stop() for each in self._lanes()))
-        self.spool.close()
+    def stop(self) -> None:
+        for lane in self._lanes():
+            lane.stop()
+        self._fork_server.stop()
 
-    def admission(self, scoring: bool, body_bytes: int | None) -> Admission:
+    @property
+    def running_jobs(self) -> int:
+        return self._fork_server.running.value
+
+    def free_workers(self, cost: Cost) -> int:
+        """Among how many workers a job could be shared now."""
+        return min(self._main_lane.room_for(cost), channel.MAX_FILES - 1)  # one file is the body
+
+    def admission(self, is_urgent: bool, body_bytes: int | None) -> Admission:
         """The queue for a request that needs a worker; its size is `None` if not yet known."""
-        short = body_bytes is not None and body_bytes <= _SHORT_BODY_BYTES
-        return self.admissions["scoring" if scoring and short else "large"]
-
-    async def try_inline(self, job: Job, body: bytes, scoring: bool) -> Reply | Cost:
-        """The reply, or else what is known of the cost of a job that needs a worker."""
-        try:
-            if scoring:
-                return inline.run(job, body)
-            if self._turn.locked() and self.admissions["large"].count < self.main.workers:
-                return UNKNOWN_COST  # A worker is free, so there is no need to wait.
-            with self.admissions["small"].place():
-                async with self._turn:
-                    try:
-                        return inline.run_on_the_clock(job, body)
-                    finally:
-                        # However many fits are waiting, the loop serves scores between any two.
-                        await asyncio.sleep(0)
-        except Outgrown as outgrown:
-            return outgrown.cost
+        if body_bytes is None or body_bytes > _SHORT_BODY_BYTES:
+            return self.large
+        if is_urgent:
+            return self.urgent
+        return self.small if body_bytes <= SMALL_BYTES else self.large
 
     async def run_in_worker(
-        self, job: Job, body: Content, scoring: bool, cost: Cost, reply_file: Path
+        self, job: Job, contents: Sequence[Content], is_urgent: bool, cost: Cost
     ) -> Reply:
-        reserved = self._scoring if scoring else self._short
-        short = size_of(body) <= _SHORT_BODY_BYTES and (scoring or not self.main.room_for(cost))
-        while self.main.takes(cost):
-            chosen = reserved if short and reserved.takes(cost) else self.main
+        """`contents` starts with the request's body, and `cost` is what is known so far."""
+        main, size = self._main_lane, size_of(contents[0])
+        reserved = self._urgent_lane if is_urgent else self._short_lane
+        is_small = self.admission(is_urgent, size) is self.small
+        while main.takes(cost):
+            must_wait = not main.room_for(cost)
+            is_short = size <= _SHORT_BODY_BYTES and reserved.takes(cost)
             try:
-                return await chosen.run(job, body, cost.memory, reply_file)
+                if is_short and (is_urgent or must_wait):
+                    return await reserved.run(job, contents, cost.memory)
+                # A small body that hides a long job waits as a large request does.
+                with self.large.place() if is_small and must_wait else nullcontext():
+                    return await main.run(job, contents, cost.memory)
             except Outgrown as outgrown:
                 cost = Cost(*map(max, cost, outgrown.cost))
-        raise too_much_memory(cost.memory, self.main.capacity.memory)
+        raise too_much_memory(self._memory)
 
     def _lanes(self) -> tuple[Lane, ...]:
-        return self._scoring, self._short, self.main
+        return self._urgent_lane, self._short_lane, self._main_lane

@@ -1,90 +1,124 @@
 """What runs inside a worker process."""
 
 import gc
-import multiprocessing
+import math
 import os
-import signal
+import select
+import socket
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import CDLL, c_int
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from app import budget
-from app.jobs import SMALL_BYTES, Content, Divisible, Job, Reply
+from app import budget, spool
+from app.errors import ServiceError, shortage
+from app.jobs import SMALL_BYTES, Divisible, Job, Reply
 from app.logs import WorkerBugError, outline
-from app.runner import spool
+from app.runner import channel
+
+_TICK_MILLISECONDS = 100
+_TICKS_BEFORE_TRIM = 30
 
 
-class Crew(NamedTuple):
+class Setup(NamedTuple):
     """What all the workers of one service have in common."""
 
     cpus: int
-    running: c_int  # jobs in workers now; in shared memory, written by the service alone
     warm_up: Callable[[], None]
-    set_threads: Callable[[int], None]  # tells the jobs how many threads they may use
+    """Run once in each new process, so that no caller waits for libraries to load."""
+    set_threads: Callable[[int], None]
+    """Tells the jobs how many threads they may use."""
 
 
-_TICK_SECONDS = 0.1
-_TICKS_BEFORE_TRIM = 30
+class Role(NamedTuple):
+    """What sets the workers of one lane apart."""
 
-_crew: Crew
-_has_worked = threading.Event()
+    name: str
+    niceness: int
 
 
-def start(crew: Crew, niceness: int) -> None:
-    global _crew
-    _crew = crew
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The service decides when its work ends.
-    os.nice(niceness)
-    with suppress(OSError):  # Out of memory, Linux should take a worker and leave the service.
-        Path("/proc/self/oom_score_adj").write_text("1000")
-    threading.Thread(target=_watch).start()
-    crew.warm_up()
+class Task(NamedTuple):
+    """A job as it is sent to a worker."""
+
+    job: Job
+    contents: list[bytes | None]
+    """`None` stands for the next of the files that come with the message."""
+    allowance: budget.Cost
+
+
+def serve(link: socket.socket, setup: Setup, role: Role, running: c_int) -> NoReturn:
+    """Announce this process's id, and then answer each task with a reply or an exception."""
+    os.nice(role.niceness)
+    _tell_linux("oom_score_adj", "1000")  # Out of memory, take a worker and leave the service.
+    housekeeper = _Housekeeper(link, setup, running)
+    housekeeper.start()
+    setup.warm_up()
     gc.freeze()  # Spares each collection the libraries' objects, and keeps their pages shared.
     # Native libraries print the values that they choke on, and borrowers' rows must reach no log.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
+    channel.send(link, os.getpid())
+    while True:
+        _tell_linux("comm", f"{role.name}-idle")  # the name that `top` shows
+        task, files = channel.receive(link)
+        _tell_linux("comm", f"{role.name}-busy")
+        housekeeper.note_job()
+        channel.send(link, *_perform(task, files))
+        del task, files
 
 
-def execute(job: Job, body: Content, allowance: budget.Cost, reply_file: Path) -> Reply:
-    budget.allowance.set(allowance)
-    _has_worked.set()
-    _share_cores()
+def _perform(task: Task, files: channel.Files) -> tuple[Reply | BaseException, channel.Files]:
+    budget.allowance.set(task.allowance)
     try:
-        reply = job(body)
-    except (budget.Outgrown, Divisible):
-        raise
+        maps = map(spool.mapped, files)
+        reply = task.job(*[next(maps) if each is None else each for each in task.contents])
+        assert isinstance(reply.content, bytes)
+        if len(reply.content) <= SMALL_BYTES:
+            return reply, []
+        file = spool.new_file()
+        spool.append(file, reply.content)
+        return reply._replace(content=b""), [file]
+    except (budget.Outgrown, Divisible, ServiceError) as error:
+        return error.with_traceback(None), []
+    except MemoryError:  # more at once than the machine has
+        return budget.Outgrown(budget.Cost(0, math.inf)), []
     except BaseException as error:  # A panic in a Rust library is not an `Exception`.
-        raise WorkerBugError(outline(error)) from None
-    if isinstance(reply.content, bytes) and len(reply.content) > SMALL_BYTES:
-        with spool.writing(reply_file) as file:
-            file.write(reply.content)
-        return reply._replace(content=reply_file)
-    return reply
+        return shortage(error) or WorkerBugError(outline(error)), []
 
 
-def _share_cores() -> None:
-    """A lone job gets every core; together the jobs stay within the quota."""
-    _crew.set_threads(max(1, _crew.cpus // max(1, _crew.running.value)))
+def _tell_linux(name: str, value: str) -> None:
+    with suppress(OSError), Path("/proc/self", name).open("wb", buffering=0) as file:
+        file.write(value.encode())
 
 
-def _watch() -> None:
-    """Follow the load, give back memory when it is quiet, and never outlive the service."""
-    service = multiprocessing.parent_process()
-    assert service is not None
-    quiet_ticks = 0
-    while service.is_alive():
-        _share_cores()
-        quiet_ticks = 0 if _crew.running.value or _has_worked.is_set() else quiet_ticks + 1
-        _has_worked.clear()
-        if quiet_ticks == _TICKS_BEFORE_TRIM:
-            with suppress(AttributeError):  # Only glibc has it, or needs it.
-                CDLL(None).malloc_trim(0)
-        service.join(_TICK_SECONDS)
-    time.sleep(0.2)  # A dying process lets go of its files one by one, the lock among them.
-    spool.sweep()
-    os._exit(1)
+class _Housekeeper(threading.Thread):
+    """Follows the load, gives back memory when it is quiet, and ends the worker with its link."""
+
+    def __init__(self, link: socket.socket, setup: Setup, running: c_int) -> None:
+        super().__init__(daemon=True)
+        self._link = link
+        self._setup = setup
+        self._running = running
+        self._quiet_ticks = 0
+
+    def note_job(self) -> None:
+        self._quiet_ticks = 0
+        self._share_cores()
+
+    def run(self) -> None:
+        hang_up = select.poll()
+        hang_up.register(self._link, select.POLLHUP)
+        while not hang_up.poll(_TICK_MILLISECONDS):
+            self._share_cores()
+            self._quiet_ticks = 0 if self._running.value else self._quiet_ticks + 1
+            if self._quiet_ticks == _TICKS_BEFORE_TRIM:
+                with suppress(AttributeError):  # Only glibc has it, or needs it.
+                    CDLL(None).malloc_trim(0)
+        os._exit(0)
+
+    def _share_cores(self) -> None:
+        """A lone job gets every core; together the jobs stay within the quota."""
+        self._setup.set_threads(max(1, self._setup.cpus // max(1, self._running.value)))

@@ -5,18 +5,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from app.errors import ServiceError
-from app.jobs import Content, Divisible, Reply, bytes_of
+from app.jobs import Body, Divisible, Reply
 from app.limits import Limits
 from app.model.prepared import PreparedModel
+from app.service.compression import MIN_GZIP_BYTES, gunzip, gzip
 from app.service.decoding import decode, decode_options
 from app.service.encoding import File, encode
-from app.service.operation import FanOut
+from app.service.operation import PARQUET, FanOut
 from app.service.operations import BY_NAME
 from app.service.timing import Timer
 
+_GZIP_HEADERS = {"content-encoding": "gzip", "vary": "Accept-Encoding"}
+
 
 class Call(NamedTuple):
-    """All of a request but its body. Each method takes the body last, and so makes a job."""
+    """All of a request but its body. Each public method takes the body, and so makes a job."""
 
     operation: str
     """The operation's name, which is cheaper to send to a worker than the operation."""
@@ -26,41 +29,42 @@ class Call(NamedTuple):
     limits: Limits
     model: PreparedModel | None = None
     """The named model, if the operation has one."""
+    is_gzipped: bool = False
+    accepts_gzip: bool = False
 
-    def perform(self, body: Content) -> Reply:
+    def perform(self, body: Body) -> Reply:
         """Do the whole work."""
-        return _reply(lambda timer: self._use_case(*self._arguments(body, timer)))
+        use_case = self._use_case
+        return _reply(lambda timer: self._apply(use_case, body, timer), self._encode)
 
-    def perform_unless_divisible(self, body: Content) -> Reply:
+    def perform_unless_divisible(self, body: Body) -> Reply:
         """Do the whole work, or raise `Divisible` if the options ask for work to share."""
 
-        def work(timer: Timer) -> Any:
-            arguments = self._arguments(body, timer)
-            options = arguments[1 if self.model else 0]
-            if self._fan_out.applies is None or self._fan_out.applies(options):
+        def use_case(*arguments: Any) -> Any:
+            options, applies = arguments[1 if self.model else 0], self._fan_out.applies
+            if applies is None or applies(options):
                 raise Divisible
             return self._use_case(*arguments)
 
-        return _reply(work)
+        return _reply(lambda timer: self._apply(use_case, body, timer), self._encode)
 
-    def share(self, part: int, parts: int, body: Content) -> Reply:
+    def share(self, part: int, parts: int, body: Body) -> Reply:
         """Do one part of the work. The reply is for `join` alone."""
+        return _reply(
+            lambda timer: self._apply(self._fan_out.share, body, timer, part, parts),
+            lambda share: File(pickle.dumps(share), {}),
+        )
 
-        def work(timer: Timer) -> Any:
-            return self._fan_out.share(*self._arguments(body, timer), part, parts)
-
-        return _reply(work, pickle.dumps)
-
-    def join(self, pickled_shares: list[Content], body: Content) -> Reply:
+    def join(self, body: Body, *pickled_shares: Body) -> Reply:
         """Make the answer from the replies of `share`, which are in the order of their parts."""
 
         def work(timer: Timer) -> Any:
-            shares = [pickle.loads(bytes_of(share)) for share in pickled_shares]
+            shares = [pickle.loads(share) for share in pickled_shares]
             if join := self._fan_out.join:
                 return join(shares)
-            return self._use_case(*self._arguments(body, timer), shares=shares)
+            return self._apply(self._use_case, body, timer, shares=shares)
 
-        return _reply(work)
+        return _reply(work, self._encode)
 
     @property
     def _use_case(self) -> Callable[..., Any]:
@@ -72,26 +76,40 @@ class Call(NamedTuple):
         assert fan_out is not None
         return fan_out
 
-    def _arguments(self, body: Content, timer: Timer) -> tuple[Any, ...]:
-        operation = BY_NAME[self.operation]
-        decoded: tuple[Any, ...]
+    def _apply(
+        self, function: Callable[..., Any], body: Body, timer: Timer, *more: Any, **named: Any
+    ) -> Any:
+        """Decode the body, and call the function with the arguments of a use case."""
+        operation, limits = BY_NAME[self.operation], self.limits
+        model = (self.model,) if self.model else ()
+        body = gunzip(body, limits) if self.is_gzipped else body
         if operation.options is None:
-            decoded = (decode_options(self.content_type, body, operation.request, self.limits),)
-        else:
-            decoded = decode(self.content_type, body, operation.options, self.limits)
-        arguments = (*decoded, self.limits, timer)
-        return (self.model, *arguments) if self.model else arguments
+            request = decode_options(self.content_type, body, operation.request, limits)
+            return function(*model, request, limits, timer, *more, **named)
+        options, table = decode(self.content_type, body, operation.options, limits)
+        try:
+            return function(*model, options, table, limits, timer, *more, **named)
+        except ServiceError as error:
+            if error.rows and not error.lines:
+                error.lines = table.lines(error.rows) or []
+            raise
+
+    def _encode(self, answer: Any) -> File:
+        content, headers = answer if isinstance(answer, File) else (encode(answer), {})
+        # Parquet is compressed already.
+        if self.accepts_gzip and len(content) >= MIN_GZIP_BYTES and self.media_type != PARQUET:
+            return File(gzip(content), headers | _GZIP_HEADERS)
+        return File(content, headers)
 
 
-def _reply(work: Callable[[Timer], Any], to_bytes: Callable[[Any], bytes] = encode) -> Reply:
+def _reply(work: Callable[[Timer], Any], to_file: Callable[[Any], File]) -> Reply:
     timer = Timer()
-    content, refusal = b"", None
-    headers: dict[str, str] = {}
+    file, refusal = File(b"", {}), None
     try:
         answer = work(timer)
         timer.enter("encode")
-        content, headers = answer if isinstance(answer, File) else (to_bytes(answer), {})
+        file = to_file(answer)
     except ServiceError as error:
         refusal = error.with_traceback(None)  # The frames hold the table.
     timer.enter("encode")
-    return Reply(content, timer.seconds, refusal, tuple(headers.items()))
+    return Reply(file.content, timer.seconds, refusal, tuple(file.headers.items()))

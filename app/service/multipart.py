@@ -2,22 +2,25 @@
 
 import shutil
 from io import BytesIO
-from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO, cast
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
+from app import spool
 from app.errors import InvalidError, UnreadableError, shorten
+from app.jobs import Body, as_file
 
 CHUNK_BYTES = 1 << 20
 
 
-def split_upload(content_type: str, body: bytes | Path) -> tuple[bytes, IO[bytes]]:
-    """Return the parts `request` and `data`. The file of a spooled body stays on disk."""
-    parts = _Parts(on_disk=isinstance(body, Path))
+def split_upload(content_type: str, body: Body) -> tuple[bytes, IO[bytes], str | None]:
+    """Return the part `request`, the part `data`, and the charset that the latter declares.
+
+    The file of a large body stays on disk.
+    """
+    parts = _Parts(on_disk=not isinstance(body, bytes))
     try:
         boundary = parse_options_header(content_type)[1].get(b"boundary")
         if not boundary:
@@ -33,8 +36,8 @@ def split_upload(content_type: str, body: bytes | Path) -> tuple[bytes, IO[bytes
                 "on_end": parts.end,
             },
         )
-        with body.open("rb") if isinstance(body, Path) else BytesIO(body) as source:
-            shutil.copyfileobj(source, cast(IO[bytes], parser), CHUNK_BYTES)
+        with spool.needing_room():
+            shutil.copyfileobj(as_file(body), cast(IO[bytes], parser), CHUNK_BYTES)
         if not parts.complete:
             raise FormParserError("it ends before its closing boundary")
     except (FormParserError, ValueError) as error:
@@ -47,7 +50,7 @@ def split_upload(content_type: str, body: bytes | Path) -> tuple[bytes, IO[bytes
     for file in parts.files.values():
         file.seek(0)
     request = parts.files["request"].read() if "request" in parts.files else b"{}"
-    return request, parts.files["data"]
+    return request, parts.files["data"], parts.charsets["data"]
 
 
 class _Parts:
@@ -55,10 +58,12 @@ class _Parts:
 
     def __init__(self, on_disk: bool) -> None:
         self.files: dict[str, IO[bytes]] = {}
+        self.charsets: dict[str, str | None] = {}
         self.complete = False
         self._on_disk = on_disk
         self._header = b""
         self._name = ""
+        self._charset: str | None = None
 
     def add_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
@@ -67,6 +72,9 @@ class _Parts:
         if self._header.lower().startswith(b"content-disposition"):
             name = parse_options_header(self._header)[1].get(b"name", b"")
             self._name = name.decode(errors="replace")
+        elif self._header.lower().startswith(b"content-type"):
+            charset = parse_options_header(self._header)[1].get(b"charset", b"")
+            self._charset = charset.decode(errors="replace") or None
         self._header = b""
 
     def begin(self) -> None:
@@ -77,8 +85,8 @@ class _Parts:
                 "and all other fields as JSON in `request`, once each.",
             )
         on_disk = self._on_disk and self._name == "data"
-        # The file has no name, so it vanishes with its table or its process.
-        self.files[self._name] = TemporaryFile() if on_disk else BytesIO()  # noqa: SIM115
+        self.files[self._name] = spool.new_file() if on_disk else BytesIO()
+        self.charsets[self._name], self._charset = self._charset, None
 
     def write(self, data: bytes, start: int, end: int) -> None:
         self.files[self._name].write(memoryview(data)[start:end])

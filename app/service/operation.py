@@ -53,5 +53,4 @@ class Operation:
     fan_out: FanOut | None = None
     scoring: bool = False
     """Whether a loan decision may be waiting for it."""
-    inline: bool = True
-    """Whether its answer as JSON can be quick enough for the event loop."""
+    inline: bool = True  # No longer read.

@@ -12,8 +12,10 @@ from app.schemas.operations import Problem
 STATUSES: dict[type[ServiceError], HTTPStatus] = {
     errors.UnreadableError: HTTPStatus.BAD_REQUEST,
     errors.UnauthorizedError: HTTPStatus.UNAUTHORIZED,
+    errors.ForbiddenError: HTTPStatus.FORBIDDEN,
     errors.NotFoundError: HTTPStatus.NOT_FOUND,
     errors.MethodError: HTTPStatus.METHOD_NOT_ALLOWED,
+    errors.StalledError: HTTPStatus.REQUEST_TIMEOUT,
     errors.ConflictError: HTTPStatus.CONFLICT,
     errors.TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     errors.UnsupportedMediaError: HTTPStatus.UNSUPPORTED_MEDIA_TYPE,

@@ -61,6 +61,6 @@ def metric(client, name, **labels):
 def begin_post(server, *headers, path="/v1/fit"):
     """A connection on which the head of a request has been sent, and none of its body."""
     connection = socket.create_connection(("127.0.0.1", server.client.base_url.port), timeout=30)
-    lines = [f"POST {path} HTTP/1.1", "Host: test", "Content-Type: application/json", *headers]
+    lines = [f"POST {path} HTTP/1.1", "Host: localhost", "Content-Type: application/json", *headers]
     connection.sendall("\r\n".join([*lines, "", ""]).encode())
     return connection

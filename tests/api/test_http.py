@@ -1,4 +1,3 @@
-import gzip
 import http.client
 import json
 import re
@@ -71,12 +70,6 @@ def test_endless_headers_are_refused(server):
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
 
 
-def test_a_compressed_body_is_refused_for_that_reason(client):
-    body, headers = gzip.compress(orjson.dumps(FIVE_LOANS)), {"content-encoding": "gzip", **JSON}
-    response = client.post("/v1/fit", content=body, headers=headers)
-    assert "Content-Encoding" in assert_problem(response, 415, "unsupported_media_type")["detail"]
-
-
 def test_a_wrong_method_is_a_problem_that_names_the_right_one(client):
     response = client.get("/v1/fit")
     assert_problem(response, 405, "method_not_allowed")
@@ -92,12 +85,16 @@ def test_server_timing_has_exactly_the_five_phases(client, request_):
     assert names == ["decode", "fit", "separation", "inference", "encode"]
 
 
-@pytest.mark.parametrize(
-    "request_", [fit_request(100, 5), fit_request(800, 8), {**FIVE_LOANS, "features": ["absent"]}]
-)
-def test_a_worker_gives_the_same_bytes_as_the_event_loop(server, request_):
-    inline = server.client.post("/v1/fit", json=request_)
-    in_worker = server.client.post("/v1/fit", **padded(request_))
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_a_worker_gives_the_same_bytes_as_the_event_loop(server, is_sound):
+    training = fit_request(100, 5)
+    model = server.client.post("/v1/fit", json=training).json()["model"]
+    request = {"model": model, "data": training["data"] if is_sound else {"other": [1]}}
+
+    inline = server.client.post("/v1/score", json=request)
+    in_worker = server.client.post("/v1/score", **padded(request))
+
+    assert inline.status_code == (200 if is_sound else 422)
     assert (inline.status_code, inline.content) == (in_worker.status_code, in_worker.content)
 
 

@@ -2,7 +2,7 @@ import json
 
 from app import logs
 from benchmarks.harness import wait_until
-from tests.api.calls import FIVE_LOANS, assert_problem, metric, upload
+from tests.api.calls import APPLICANT, FIVE_LOANS, assert_problem, metric, upload
 
 BORROWER = "Borrower-4711"
 
@@ -53,11 +53,12 @@ def test_a_bug_is_a_problem_and_its_log_leaves_out_the_message(client, monkeypat
     def fail(*_):
         raise KeyError(BORROWER)
 
+    model = client.post("/v1/fit", json=FIVE_LOANS).json()["model"]
     written = []
     monkeypatch.setattr("app.service.call.decode", fail)
     monkeypatch.setattr(logs, "write", lambda *entry: written.append(entry))
 
-    response = client.post("/v1/fit", json=FIVE_LOANS)
+    response = client.post("/v1/score", json={"model": model, **APPLICANT})
 
     assert (
         response.headers["x-request-id"]

@@ -18,7 +18,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def holder(folder):
-    with TestClient(create_app(Settings(models_dir=folder, workers=1))) as client:
+    with TestClient(
+        create_app(Settings(models_dir=folder, workers=1)), "http://localhost"
+    ) as client:
         yield client
 
 

@@ -6,10 +6,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
-from app.runner.runner import MAIN_NICENESS
 from benchmarks.harness import JSON, ROOT, environment, start_service, wait_until
 from tests.api.calls import (
     APPLICANT,
@@ -22,19 +20,15 @@ from tests.api.calls import (
     metric,
     upload,
 )
+from tests.api.processes import busy_workers, is_gone, main_workers, spooled
 
 ENDLESS = endless_fit()
 LARGE = fit_request(40_000, 20, inference="wald")
 
 
 @pytest.fixture(scope="module")
-def spool(tmp_path_factory):
-    return tmp_path_factory.mktemp("t")
-
-
-@pytest.fixture(scope="module")
-def service(spool):
-    with start_service(FIRTH_WORKERS=2, FIRTH_MAX_PENDING=3, TMPDIR=spool) as service:
+def service():
+    with start_service(FIRTH_WORKERS=2, FIRTH_MAX_PENDING=3) as service:
         yield service
 
 
@@ -44,45 +38,13 @@ def background():
         yield threads.submit
 
 
-def spooled(folder):
-    return list(folder.glob("firth-spool-*/*"))
-
-
-def is_running_and(process, condition):
-    """A process can end at any moment, and then meets no condition."""
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE and condition(process)
-    except psutil.NoSuchProcess:
-        return False
-
-
-def is_gone(process):
-    return not is_running_and(process, bool)
-
-
-def main_workers(service):
-    lowest = min(19, os.nice(0) + MAIN_NICENESS)
-    return [each for each in service.family() if is_running_and(each, lambda p: p.nice() == lowest)]
-
-
-def busy_workers(service, count=1):
-    def busy():
-        workers = main_workers(service)
-        return [each for each in workers if is_running_and(each, lambda p: p.cpu_percent(0.1) > 5)]
-
-    wait_until(lambda: metric(service.client, "firth_running_jobs") == count)
-    found = []
-    wait_until(lambda: found.append(busy()) or len(found[-1]) == count == len(busy()))
-    return found[-1]
-
-
 def begin_endless_fit(service):
     connection = begin_post(service, f"Content-Length: {len(ENDLESS)}")
     connection.sendall(ENDLESS)
     return connection
 
 
-def test_a_killed_worker_costs_only_its_own_request(service, spool, background):
+def test_a_killed_worker_costs_only_its_own_request(service, background):
     doomed = background(service.client.post, "/v1/fit", content=ENDLESS, headers=JSON)
     (victim,) = busy_workers(service)
     wait_until(lambda: len(main_workers(service)) == 2)
@@ -96,25 +58,25 @@ def test_a_killed_worker_costs_only_its_own_request(service, spool, background):
 
     assert_problem(doomed.result(), 503, "worker_lost")
     assert spared.result().status_code == 200
-    wait_until(lambda: len(main_workers(service)) == 2 and not spooled(spool))
+    wait_until(lambda: len(main_workers(service)) == 2 and not spooled(service))
 
 
-def test_a_client_that_leaves_frees_its_core(service, spool):
+def test_a_client_that_leaves_frees_its_core(service):
     with begin_endless_fit(service):
         (worker,) = busy_workers(service)
 
-    wait_until(lambda: is_gone(worker) and not spooled(spool), 10)
+    wait_until(lambda: is_gone(worker) and not spooled(service))
     assert metric(service.client, "firth_requests_total", status="499") >= 1
     assert_fits_five_loans(service.client, **upload(FIVE_LOANS))
 
 
-def test_a_client_that_leaves_while_sending_leaves_nothing(service, spool):
+def test_a_client_that_leaves_while_sending_leaves_nothing(service):
     with begin_post(service, f"Content-Length: {len(ENDLESS)}") as connection:
         connection.sendall(ENDLESS[:-1])
-        wait_until(lambda: spooled(spool))
+        wait_until(lambda: spooled(service))
 
-    wait_until(lambda: not spooled(spool), 10)
-    wait_until(lambda: metric(service.client, "firth_pending_requests") == 0, 10)
+    wait_until(lambda: not spooled(service))
+    wait_until(lambda: metric(service.client, "firth_pending_requests") == 0)
 
 
 def test_a_full_service_refuses_fits_and_still_scores(service):
@@ -154,7 +116,7 @@ def test_killing_every_idle_helper_costs_no_request(service):
 
 
 def test_the_deadline_stops_the_work_and_a_stalled_upload(make_server, background):
-    service = make_server(FIRTH_WORKERS=1, FIRTH_DEADLINE_SECONDS=1.5)
+    service = make_server(FIRTH_WORKERS=1, FIRTH_DEADLINE_SECONDS=3)
     wait_until(lambda: main_workers(service))
     (worker,) = main_workers(service)
 
@@ -163,13 +125,13 @@ def test_the_deadline_stops_the_work_and_a_stalled_upload(make_server, backgroun
         assert stalled.recv(100).startswith(b"HTTP/1.1 504")
 
     assert_problem(response, 504, "deadline_exceeded")
-    wait_until(lambda: is_gone(worker), 10)
+    wait_until(lambda: is_gone(worker))
+    wait_until(lambda: main_workers(service))
     assert_fits_five_loans(service.client)
 
 
-def test_sigterm_finishes_the_fit_in_flight(make_server, tmp_path_factory, background):
-    spool = tmp_path_factory.mktemp("t")
-    service = make_server(FIRTH_WORKERS=1, TMPDIR=spool)
+def test_sigterm_finishes_the_fit_in_flight(make_server, tmp_path, background):
+    service = make_server(FIRTH_WORKERS=1, TMPDIR=tmp_path)
     wait_until(lambda: main_workers(service))
     family = service.family()
     (worker,) = main_workers(service)
@@ -183,22 +145,21 @@ def test_sigterm_finishes_the_fit_in_flight(make_server, tmp_path_factory, backg
 
     assert len(in_flight.result().json()["leverages"]) == 40_000
     assert service.process.wait(30) == 0
-    wait_until(lambda: all(map(is_gone, family)), 10)
-    assert not list(spool.iterdir())
+    wait_until(lambda: all(map(is_gone, family)))
+    assert not list(tmp_path.iterdir())
 
 
-def test_a_killed_service_leaves_no_worker_and_no_table(make_server, tmp_path_factory):
-    spool = tmp_path_factory.mktemp("t")
-    service = make_server(FIRTH_WORKERS=1, TMPDIR=spool)
+def test_a_killed_service_leaves_no_worker_and_no_table(make_server, tmp_path):
+    service = make_server(FIRTH_WORKERS=1, TMPDIR=tmp_path)
     with begin_endless_fit(service):
         busy_workers(service)
         family = service.family()
-        assert spooled(spool)
+        assert spooled(service)
 
         service.process.kill()
 
-        wait_until(lambda: all(map(is_gone, family)), 10)
-    assert not spooled(spool)
+        wait_until(lambda: all(map(is_gone, family)))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_public_address_without_keys_refuses_to_start():

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from app import spool
 from app.errors import ServiceError
 from app.limits import Limits
 from app.schemas.table import TableOptions
@@ -32,10 +33,11 @@ def form(*parts):
         (FORM, form(("data", "x\n1.5"), ("request", '{"features": ["a:b"]}'))),
     ],
 )
-def test_json_and_uploads_decode_alike(tmp_path, spooled, content_type, body):
-    path = tmp_path / "body"
-    path.write_bytes(body.encode())
-    options, table = decode(content_type, path if spooled else body.encode(), Request, Limits())
+def test_json_and_uploads_decode_alike(spooled, content_type, body):
+    with spool.new_file() as file:
+        spool.append(file, body.encode())
+        content = spool.mapped(file) if spooled else body.encode()
+    options, table = decode(content_type, content, Request, Limits())
     assert options.features == ["a:b"]
     assert table.numbers("x").values.tolist() == [1.5]
 
@@ -47,7 +49,7 @@ REFUSALS = [
     (JSON, "{}", "invalid_request", "`data` is required"),
     (JSON, '{"feature": []}', "invalid_request", "Did you mean `features`?"),
     (JSON, '{"features": ["x", 1]}', "invalid_request", "`features[1]`"),
-    (JSON, '{"features": [' + "1," * 5000 + "1]}", "invalid_request", "4,996 more"),
+    (JSON, '{"features": [' + "1," * 5000 + "1]}", "invalid_request", "`features[0]`"),
     (JSON, '{"features": [], "features": ["x"]}', "duplicate_key", "'features'"),
     (JSON, '{"data": {"x" : [1], "x": [2]}}', "duplicate_key", "'x'"),
     (JSON, '{"data": [{"x": 1, "x": 2}]}', "duplicate_key", "'x'"),
