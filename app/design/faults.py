@@ -16,7 +16,7 @@ from app.design.feature import (
     Codes,
     Feature,
 )
-from app.design.wording import counted, listing, names, quoted
+from app.design.wording import counted, names, quoted
 from app.errors import InvalidError, ServiceError
 from app.tables import Table
 
@@ -28,7 +28,7 @@ CODES = {
     OVERFLOW: "numeric_overflow",
 }
 _MISSING_CHOICES = (
-    'Fill them in or, for a feature, fit with its encoding.missing set to "level" (they get a '
+    'Fill them in or, for a feature, fit with its `encoding.missing` set to "level" (they get a '
     'coefficient, if the fit sees any) or "drop" (their rows are left out of the fit, and '
     "cannot be scored)."
 )
@@ -50,12 +50,12 @@ class Fault(NamedTuple):
             return (
                 f"{name} has a level that the model does not know (it knows "
                 f"{names(self.feature.levels) or 'none'}). Correct it, or fit with the feature's "
-                "encoding.unseen set to the level that should stand in for it."
+                "`encoding.unseen` set to the level that should stand in for it."
             )
         if self.kind == OUTSIDE_DOMAIN and transform:
             return (
                 f"{name} must be above {DOMAIN_FLOORS[transform]:g} for its {transform} transform. "
-                "Correct it, or fit with such values in the feature's encoding.special_values."
+                "Correct it, or fit with such values in the feature's `encoding.special_values`."
             )
         if self.kind == OVERFLOW:
             return f"the log-odds overflow. Check the units of {name} and the other numbers."
@@ -78,26 +78,33 @@ def among(faults: Sequence[Fault], matters: NDArray[np.bool_]) -> list[Fault]:
 def no_trials_error() -> InvalidError:
     return InvalidError(
         "no_trials",
-        "No row is left: each has zero weight, zero trials or a missing cell whose feature has "
-        'encoding.missing set to "drop". Check those columns.',
+        "No row is left: each has zero weight or trials, an undecided outcome, or a missing cell "
+        'whose feature has `encoding.missing` set to "drop". Check those columns.',
     )
 
 
 def refusal(faults: Sequence[Fault], table: Table, way_out: str = "") -> ServiceError:
-    """The error for the most basic kind of fault. Missing cells are counted in every column."""
-    first = min(faults, key=lambda fault: list(CODES).index(fault.kind))
+    """The error for the most basic kind of fault, which also lists every other column at fault."""
+    kinds = list(CODES)
+    ranked = sorted(faults, key=lambda fault: kinds.index(fault.kind))
+    first, *others = ranked
+    rows = first.rows
     if first.kind == UNREADABLE:
-        return table.unreadable_error(first.feature.name)
-    if first.kind != MISSING:
-        detail = f"In {counted(len(first.rows), 'row')}, {first.advice()}{way_out}"
-        return InvalidError(
-            CODES[first.kind], detail, columns=[first.feature.name], rows=first.rows
-        )
-    holes = [fault for fault in faults if fault.kind == MISSING]
-    counts = [f"{len(fault.rows)} in {quoted(fault.feature.name)}" for fault in holes]
-    return InvalidError(
-        CODES[MISSING],
-        f"Cells are missing: {listing(counts, limit=20)}. {_MISSING_CHOICES}{way_out}",
-        columns=[fault.feature.name for fault in holes],
-        rows=np.unique(np.concatenate([fault.rows for fault in holes])),
-    )
+        detail = table.unreadable_error(first.feature.name).detail
+    elif first.kind == MISSING:
+        holes = [fault for fault in faults if fault.kind == MISSING]
+        others = [fault for fault in others if fault.kind != MISSING]
+        rows = np.unique(np.concatenate([fault.rows for fault in holes]))
+        counts = [f"{len(fault.rows)} in {quoted(fault.feature.name)}" for fault in holes]
+        detail = f"Cells are missing: {', '.join(counts)}. {_MISSING_CHOICES}"
+    else:
+        detail = f"In {counted(len(rows), 'row')}, {first.advice()}"
+    if others:
+        listed = [
+            f"{quoted(fault.feature.name)} in {counted(len(fault.rows), 'row')} "
+            f"({CODES[fault.kind]})"
+            for fault in others
+        ]
+        detail += f" Also at fault: {', '.join(listed)}."
+    columns = dict.fromkeys(fault.feature.name for fault in ranked)
+    return InvalidError(CODES[first.kind], detail + way_out, columns=columns, rows=rows)

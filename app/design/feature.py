@@ -1,11 +1,12 @@
 """One feature's rule for turning cells into amounts and levels."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.design.levels import MISSING_LEVEL, bin_names, index_levels, level_key
+from app.design.levels import MISSING_LEVEL, OTHER_LEVEL, bin_names, index_levels, level_key
 from app.schemas.model import ModelFeature
 from app.tables import number_text
 
@@ -45,7 +46,11 @@ class Feature:
             self.levels or self.transform or description["special_values"]
         )
         self.amount_code = len(self.levels)
-        self.index = index_levels(self.levels)
+        self.code_count = len(self.levels) + (self.type == "numeric")
+        groups = description.get("groups") or ()
+        self.index = index_levels(self.levels, groups)
+        self.spellings = self.levels + [member for group in groups for member in group["members"]]
+        """Every level that the feature knows, grouped or not."""
         unseen = description.get("unseen")
         self.missing_code = MISSING
         if description["missing"] == "level":
@@ -64,6 +69,16 @@ class Feature:
     def training_range(self) -> tuple[float, float]:
         least, greatest = self.description.get("minimum"), self.description.get("maximum")
         return (-np.inf, np.inf) if least is None or greatest is None else (least, greatest)
+
+    @property
+    def absence_codes(self) -> set[int]:
+        """The levels that hold missing cells or special values."""
+        return {code for code in (self.missing_code, *self.special_codes.values()) if code >= 0}
+
+    @property
+    def pool_code(self) -> int | None:
+        """The level that holds the rare ones."""
+        return self.index.get(OTHER_LEVEL)
 
     def code_of(self, spelling: str) -> int:
         key = level_key(spelling)
@@ -108,8 +123,9 @@ class Feature:
         transform(values, out=amounts, where=codes == self.amount_code)
         return Cells(amounts, codes)
 
-    def without_special_values(self, values: Floats) -> Floats:
-        """The values that the training range is about; NaN stands for the rest."""
-        for special in self.special_codes:
-            values = np.where(values == special, np.nan, values)
-        return values
+
+def without_special_values(values: Floats, special_values: Iterable[float]) -> Floats:
+    """The values that ranges and bins are about. NaN stands for the rest."""
+    for special in special_values:
+        values = np.where(values == special, np.nan, values)
+    return values

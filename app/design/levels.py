@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from unicodedata import normalize
 
+from app.schemas.model import ModelGroup
 from app.tables import number_text
 
 MISSING_LEVEL = "(missing)"
+OTHER_LEVEL = "(other)"
 PADDING = " \t\r\n\u00a0\u202f\u3000"
 TRUTH_NUMBERS = {"true": "1", "false": "0"}
 
@@ -50,9 +52,14 @@ def level_order(key: str) -> tuple[bool, float, str]:
     return (False, float(key), key) if NUMBER.fullmatch(key) else (True, 0.0, key)
 
 
-def index_levels(levels: Sequence[str]) -> dict[str, int]:
-    """Each level's position by its key. Many databases hold true and false as 1 and 0."""
+def index_levels(levels: Sequence[str], groups: Sequence[ModelGroup]) -> dict[str, int]:
+    """Each level's position by its key, and each group's by the keys of its members too.
+
+    Many databases hold true and false as 1 and 0.
+    """
     index = {level_key(level): position for position, level in enumerate(levels)}
+    for group in groups:
+        index |= dict.fromkeys(map(level_key, group["members"]), index[level_key(group["name"])])
     for truth, number in TRUTH_NUMBERS.items():
         if truth in index:
             index.setdefault(number, index[truth])

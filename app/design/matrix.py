@@ -1,7 +1,8 @@
 """The columns of the design matrix: which there are, what they are called, and their values."""
 
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def factors_of(feature: Feature, with_reference: bool = False) -> list[Factor]:
     return [Factor(feature.name, None), *factors] if feature.type == "numeric" else factors
 
 
-def list_columns(
+def _list_columns(
     features: Sequence[Feature], interactions: Iterable[Sequence[Feature]], has_intercept: bool
 ) -> Iterable[Column]:
     """The intercept, each feature's columns, then the interactions; lazily, as they can be many.
@@ -65,10 +66,18 @@ class Design:
         for position, column in enumerate(columns):
             if column:
                 self.terms.setdefault(tuple([name for name, _ in column]), []).append(position)
-        self._indicators = {f.name: self._find_indicators(f) for f in features if f.levels}
-        self._products = [
+
+    @cached_property
+    def _indicators(self) -> dict[str, tuple[slice, Codes]]:
+        features = self.features.values()
+        return {f.name: self._find_indicators(f) for f in features if f.levels}
+
+    @cached_property
+    def _products(self) -> list[tuple[int, list[int]]]:
+        """The position of each column of an interaction, and those of its factors."""
+        return [
             (position, [self.position[factor,] for factor in column])
-            for position, column in enumerate(columns)
+            for position, column in enumerate(self.columns)
             if len(column) > 1
         ]
 
@@ -83,6 +92,11 @@ class Design:
         """The features behind some columns, each once."""
         columns = (self.columns[position] or [Factor(INTERCEPT, None)] for position in positions)
         return list(dict.fromkeys(factor.feature for column in columns for factor in column))
+
+    def involving(self, features: Collection[str]) -> list[int]:
+        """The positions of the columns of some features and of their interactions."""
+        terms = (term for term in self.terms if any(name in features for name in term))
+        return sorted(position for term in terms for position in self.terms[term])
 
     def matrix(self, row_count: int, encoded: Iterable[tuple[str, Cells]]) -> Floats:
         """Fill the (p, n) matrix in place. Each feature's cells can be freed once they are used."""
@@ -100,3 +114,16 @@ class Design:
             for other in others:
                 x[position] *= x[other]
         return x
+
+
+def lay_out(
+    features: Sequence[Feature],
+    interactions: Iterable[Sequence[str]],
+    has_intercept: bool,
+    most_columns: int | None = None,
+) -> Design:
+    """The design of some features. An interaction can explode, so the columns may be cut short."""
+    by_name = {feature.name: feature for feature in features}
+    members = [[by_name[name] for name in term] for term in interactions]
+    columns = _list_columns(features, members, has_intercept)
+    return Design(features, list(islice(columns, most_columns)))

@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Literal, TypeVar
 
+from app.design.levels import MISSING_LEVEL, level_key
 from app.design.wording import names, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
 from app.schemas.fit_request import Encoding, FitOptions
+from app.tables import Table
 
 FeatureType = Literal["numeric", "binned", "categorical"]
 Item = TypeVar("Item", bound=Hashable)
 
 _SETTINGS: dict[FeatureType, set[str]] = {
     "numeric": {"special_values", "transform", "unseen"},
-    "binned": {"breaks", "special_values", "reference", "unseen"},
+    "binned": {"bins", "breaks", "special_values", "reference", "unseen"},
     "categorical": {"levels", "reference", "unseen"},
 }
 _ALL_SETTINGS = sorted(set.union(*_SETTINGS.values()))
@@ -38,13 +40,6 @@ def check_roles(options: FitOptions, limits: Limits) -> None:
             "too_many_coefficients",
             f"A model may have {limits.max_coefficients:,} coefficients. Name fewer features.",
         )
-    _refuse("duplicate_feature", repeated(features), "name each feature once in `features`.")
-    outcome = options.outcome.events if options.outcome.column is None else options.outcome.column
-    _refuse(
-        "outcome_as_feature",
-        [outcome] if outcome is not None and outcome in (*features, options.offset) else [],
-        "the outcome cannot predict itself. Take it out of `features` and `offset`.",
-    )
     terms = [*interactions, *(test.features for test in options.tests or ())]
     mentioned = {*(options.encoding or ()), *(name for term in terms for name in term)}
     _refuse(
@@ -58,19 +53,69 @@ def check_roles(options: FitOptions, limits: Limits) -> None:
         _refuse("duplicate_feature", twice, "list this interaction once.")
 
 
+def check_columns(options: FitOptions, table: Table) -> None:
+    """Refuse a column in two roles that exclude each other, however each role spells its name."""
+    features = [table.own_name(name) for name in options.features]
+    _refuse("duplicate_feature", repeated(features), "name each feature once in `features`.")
+    outcome = options.outcome.events if options.outcome.column is None else options.outcome.column
+    others = [table.own_name(name) for name in (options.offset, options.cluster) if name]
+    if outcome is not None and table.own_name(outcome) in (*features, *others):
+        advice = (
+            "the outcome cannot predict itself. Take it out of `features`, `offset` and `cluster`."
+        )
+        _refuse("outcome_as_feature", [outcome], advice)
+
+
+def columns_used(options: FitOptions) -> list[str]:
+    """The columns that are read again when the model scores or is evaluated."""
+    outcome = options.outcome
+    roles = (outcome.column, outcome.events, outcome.trials, options.weights, options.offset)
+    return [name for name in (*roles, *options.features) if name is not None]
+
+
+def pools_levels(encoding: Encoding) -> bool:
+    return bool(encoding.groups or encoding.min_trials)
+
+
 def declared_type(encoding: Encoding) -> FeatureType | None:
     """The type that the request settles, if it does."""
-    return "binned" if encoding.breaks and encoding.type != "categorical" else encoding.type
+    is_cut = encoding.breaks or encoding.bins
+    return "binned" if is_cut and encoding.type != "categorical" else encoding.type
 
 
-def check_encoding(name: str, encoding: Encoding, feature_type: FeatureType) -> None:
-    """Refuse a setting that would otherwise be ignored."""
+def check_encoding(name: str, encoding: Encoding, feature_type: FeatureType) -> Encoding:
+    """Refuse a setting that would otherwise be ignored, and return the encoding to use."""
     for setting in _ALL_SETTINGS:
         if setting not in _SETTINGS[feature_type] and getattr(encoding, setting):
             suited = " or ".join(kind for kind in _SETTINGS if setting in _SETTINGS[kind])
             raise InvalidError(
                 "invalid_encoding",
-                f"{quoted(name)} is {feature_type}, and `{setting}` is for {suited} features. "
-                "Remove it, or change the feature's `type` or `breaks`.",
+                f"{quoted(name)} is {feature_type}, and `encoding.{setting}` is for {suited} "
+                "features. Remove it, or change the feature's `encoding.type` or `encoding.bins`.",
                 columns=[name],
             )
+    if MISSING_LEVEL not in _check_groups(name, encoding.groups or {}):
+        return encoding
+    if encoding.missing != "level" and "missing" in encoding.model_fields_set:
+        advice = f'a group holds {quoted(MISSING_LEVEL)}, so set `encoding.missing` to "level".'
+        _refuse("invalid_encoding", [name], advice)
+    return encoding.model_copy(update={"missing": "level"})
+
+
+def _check_groups(name: str, groups: dict[str, list[str]]) -> set[str]:
+    """Refuse groups that overlap, and return the keys of their members."""
+    owners: dict[str, str] = {}
+    for group, members in groups.items():
+        for level in (group, *members):
+            if not (key := level_key(level)):
+                advice = (
+                    f"`encoding.groups` has a blank. Call missing cells {quoted(MISSING_LEVEL)}."
+                )
+                _refuse("invalid_encoding", [name], advice)
+            if (owner := owners.setdefault(key, group)) != group:
+                advice = (
+                    f"the groups {names([owner, group])} overlap: both hold or are called "
+                    f"{quoted(level)}. List each level once in `encoding.groups`."
+                )
+                _refuse("invalid_encoding", [name], advice)
+    return {level_key(member) for members in groups.values() for member in members}

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from app.design.feature import Codes, Floats
 from app.design.levels import level_key, level_order
-from app.design.roles import FeatureType, check_encoding, declared_type
+from app.design.roles import FeatureType, check_encoding, declared_type, pools_levels
 from app.design.wording import quoted
 from app.errors import TooLargeError
 from app.limits import Limits
-from app.schemas.fit_request import Encoding
+from app.schemas.fit_request import MAX_LISTED_LEVELS, Encoding
 from app.tables import Table
 
 _DEFAULT_ENCODING = Encoding()
@@ -42,6 +42,15 @@ class Source(NamedTuple):
     def missing(self) -> NDArray[np.bool_]:
         return self.cells.codes() < 0 if isinstance(self.cells, Labels) else np.isnan(self.cells)
 
+    @property
+    def numbers(self) -> Floats | None:
+        return None if isinstance(self.cells, Labels) else self.cells
+
+    def take(self, rows: Codes) -> "Source":
+        if isinstance(self.cells, Labels):
+            return self._replace(cells=self.cells._replace(positions=self.cells.positions[rows]))
+        return self._replace(cells=self.cells[rows])
+
 
 def merge_spellings(positions: Codes, spellings: list[str]) -> Labels:
     spelling_keys = [level_key(spelling) for spelling in spellings]
@@ -57,7 +66,7 @@ def read_source(table: Table, name: str, encoding: Encoding | None, limits: Limi
         encoding, feature_type = _DEFAULT_ENCODING, table.kind(name)
     else:
         feature_type = declared_type(encoding) or table.kind(name)
-        check_encoding(name, encoding, feature_type)
+        encoding = check_encoding(name, encoding, feature_type)
 
     if feature_type != "categorical":
         values, unreadable = table.numbers(name)
@@ -66,13 +75,30 @@ def read_source(table: Table, name: str, encoding: Encoding | None, limits: Limi
         return Source(name, feature_type, encoding, values)
 
     positions, spellings = table.levels(name, known=encoding.levels)
-    level_count = len(encoding.levels or spellings)
-    if level_count > limits.max_levels:
+    if encoding.levels:
+        count = len(encoding.levels)
+    elif len(spellings) > limits.max_levels:
+        count = len(set(map(level_key, spellings)) - {""})
+    else:
+        count = len(spellings)
+    check_level_count(name, count, _most_before_pooling(encoding, limits))
+    return Source(name, feature_type, encoding, merge_spellings(positions, spellings))
+
+
+def _most_before_pooling(encoding: Encoding, limits: Limits) -> int:
+    """The model document lists the levels that were pooled, so their number has a limit too."""
+    if pools_levels(encoding):
+        return max(limits.max_levels, MAX_LISTED_LEVELS)
+    return limits.max_levels
+
+
+def check_level_count(name: str, count: int, most: int) -> None:
+    if count > most:
         raise TooLargeError(
             "too_many_levels",
-            f"{quoted(name)} has {level_count:,} distinct values, and a feature may have "
-            f"{limits.max_levels:,}. If it is an id, take it out of `features`. Otherwise list "
-            "the common values in its encoding.levels, and pool the rest with encoding.unseen.",
+            f"{quoted(name)} has {count:,} levels, where the limit is {most:,}. If it is an id, "
+            "take it out of `features`. Otherwise pool rare levels with a higher "
+            f"`encoding.min_trials`, which takes up to {MAX_LISTED_LEVELS:,}, or list the common "
+            "ones in `encoding.levels`.",
             columns=[name],
         )
-    return Source(name, feature_type, encoding, merge_spellings(positions, spellings))

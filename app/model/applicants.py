@@ -1,6 +1,6 @@
 """A table's rows as a model sees them. Scoring and validation share this."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.design.faults import Fault, find_faults
-from app.design.feature import OVERFLOW, Cells, Codes, Feature, Floats
-from app.design.wording import counted, listing, notice, quoted
+from app.design.feature import OVERFLOW, Cells, Codes, Feature, Floats, without_special_values
+from app.errors import InvalidError
+from app.model import cautions
 from app.model.prepared import PreparedModel
 from app.schemas.base import Notice
 from app.schemas.score import OutOfRange
-from app.tables import Table
+from app.tables import Table, read_all
 
 # The design matrix is built a block of rows at a time, so that it stays in the cache.
 _BLOCK_CELLS = 1 << 18
@@ -80,36 +81,42 @@ class Applicants:
         features = self.model.numeric or self.model.categorical
         return max(features, key=lambda feature: sizes.get(feature.name, 0.0))
 
-    def warnings(self) -> list[Notice]:
-        found = []
-        if outside := {entry["feature"]: entry["rows"] for entry in self.out_of_range}:
-            message = (
-                f"Values lie outside the training range: {_by_feature(outside)}. Their scores are "
-                "extrapolated. Check the units, and refer such applicants for review."
-            )
-            found.append(_row_notice("out_of_range", message, outside))
+    def flagged(self) -> dict[str, cautions.RowsByFeature]:
+        """Every row that is warned of, by the warning's code and the feature. None is empty."""
+        model = self.model
+        flagged: dict[str, cautions.RowsByFeature] = {}
+        if self.out_of_range:
+            flagged["out_of_range"] = {e["feature"]: e["rows"] for e in self.out_of_range}
         if self.stand_ins:
-            message = (
-                "Levels that the fit never saw were scored as the model's `unseen` level: "
-                f"{_by_feature(self.stand_ins)}. If they are common, fit the model again."
-            )
-            found.append(_row_notice("unseen_levels", message, self.stand_ins))
-        return found
+            flagged["unseen_levels"] = self.stand_ins
+        if model.thin_levels and (rows := self._sound(cautions.in_thin_levels(model, self.cells))):
+            flagged["thin_levels"] = rows
+        if model.relations and (rows := self._sound(cautions.partly_missing(model, self.cells))):
+            flagged["partly_missing"] = rows
+        return flagged
 
+    def _sound(self, found: cautions.RowsByFeature) -> cautions.RowsByFeature:
+        """Leave out the rows that have a fault, since their codes are placeholders."""
+        if not self.faults:
+            return found
+        is_sound = self.sound_rows()
+        return {name: rows[is_sound[rows]] for name, rows in found.items() if is_sound[rows].any()}
 
-def _by_feature(rows: Mapping[str, Codes]) -> str:
-    return listing([f"{quoted(name)} in {counted(len(rows[name]), 'row')}" for name in rows])
-
-
-def _row_notice(code: str, message: str, rows: Mapping[str, Codes]) -> Notice:
-    return notice(code, message, columns=rows, rows=np.unique(np.concatenate([*rows.values()])))
+    def warnings(self) -> list[Notice]:
+        flagged = self.flagged().items()
+        return [cautions.warning(code, rows, self.model, self.cells) for code, rows in flagged]
 
 
 def read_applicants(model: PreparedModel, table: Table, with_offset: bool = True) -> Applicants:
     applicants = Applicants(model, table.row_count)
     has_offset = model.document.get("offset") is not None
     numeric = model.numeric[:-1] if has_offset and not with_offset else model.numeric
-    columns = [table.numbers(feature.name) for feature in numeric]
+    try:
+        columns = [table.numbers(feature.name) for feature in numeric]
+        labels = [table.levels(f.name, known=f.spellings) for f in model.categorical]
+    except InvalidError:
+        _refuse_columns(table, [*numeric, *model.categorical])
+        raise
     # For a few rows, one look at all the numbers together saves a look at each feature.
     is_usual = False
     if 0 < table.row_count * len(numeric) <= _BLOCK_CELLS and with_offset:
@@ -128,10 +135,23 @@ def read_applicants(model: PreparedModel, table: Table, with_offset: bool = True
             applicants.offset = cells.amounts
         else:
             applicants.cells[feature.name] = cells
-    for feature in model.categorical:
-        codes = feature.code_labels(*table.levels(feature.name, known=feature.levels))
+    for feature, (positions, spellings) in zip(model.categorical, labels, strict=True):
+        codes = feature.code_labels(positions, spellings)
         applicants.cells[feature.name] = _settle(applicants, feature, None, codes)
     return applicants
+
+
+def _refuse_columns(table: Table, features: list[Feature]) -> None:
+    """Read the columns again, so that the error lists every one that is at fault."""
+    by_name = {feature.name: feature for feature in features}
+
+    def read(name: str) -> None:
+        if by_name[name].type == "categorical":
+            table.levels(name, known=by_name[name].spellings)
+        else:
+            table.numbers(name)
+
+    read_all(read, by_name)
 
 
 def _settle(applicants: Applicants, feature: Feature, values: Floats | None, codes: Codes) -> Cells:
@@ -144,7 +164,7 @@ def _settle(applicants: Applicants, feature: Feature, values: Floats | None, cod
 
 def _note_range(applicants: Applicants, feature: Feature, values: Floats) -> None:
     least, greatest = feature.training_range
-    values = feature.without_special_values(values)
+    values = without_special_values(values, feature.special_codes)
     rows = ((values < least) | (values > greatest)).nonzero()[0]
     if len(rows):
         applicants.out_of_range.append(

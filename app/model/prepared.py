@@ -1,24 +1,39 @@
 """Check a model document, and make it ready to score many times."""
 
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from app.design.feature import Feature, Floats
-from app.design.levels import level_key
-from app.design.matrix import Design, Factor, list_columns
-from app.design.roles import repeated
+from app.design.matrix import Design
+from app.design.wording import counted, quoted
 from app.errors import InvalidError, UnreadableError, shorten
 from app.limits import Limits
+from app.model.coherence import RESEND, check_training, invalid_model, rebuild_design
 from app.model.identity import content_id
-from app.schemas.fit_request import MAX_INTERACTION_ORDER
-from app.schemas.model import IncomingModel, ModelDocument, ModelFeature
+from app.schemas.model import (
+    FeatureTraining,
+    IncomingModel,
+    ModelDocument,
+    ModelFeature,
+    ModelTraining,
+)
+from app.tables import Table
 
 _DOCUMENT: TypeAdapter[ModelDocument] = TypeAdapter(IncomingModel)
-_RESEND = "Send the `model` of a fit response unchanged, with every digit."
+
+
+class ThinLevels(NamedTuple):
+    """The levels of one feature about which the fit knew little."""
+
+    is_thin: NDArray[np.bool_]
+    """By code."""
+    descriptions: dict[int, str]
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,77 @@ class PreparedModel:
     def id(self) -> str:
         return self.document["id"]
 
+    def read(self, table: Table) -> Table:
+        """The table, with its cells read as they were in the fit."""
+        if self.document["format_version"] == 1:
+            return table
+        return table.read_as(self.document.get("reading") or {})
+
+    def training(self, purpose: str) -> ModelTraining:
+        """The record of the training trials. `purpose`, such as "A scorecard", starts a refusal."""
+        if (training := self.document.get("training")) is None:
+            raise InvalidError(
+                "model_too_old",
+                f"{purpose} needs the counts of the training data, which a model of format_version "
+                "1 does not hold. Fit the model again.",
+            )
+        return training
+
+    @cached_property
+    def relations(self) -> list[list[tuple[str, int, float]]]:
+        """For each shared coefficient, the feature, code and multiplier of its levels."""
+        training, features = self.document.get("training"), self.design.features
+        return [
+            [
+                (
+                    term["feature"],
+                    features[term["feature"]].code_of(term["level"]),
+                    term["multiplier"],
+                )
+                for term in relation["terms"]
+            ]
+            for relation in (training and training.get("shared")) or ()
+        ]
+
+    @cached_property
+    def thin_levels(self) -> dict[str, ThinLevels]:
+        """For the features that have any."""
+        found = {}
+        for feature, entry in self._features_with_levels():
+            descriptions = {
+                code: f"{quoted(feature.name)} = {quoted(feature.levels[code])} "
+                f"({counted(entry['events'][code], 'event')} in "
+                f"{counted(entry['trials'][code], 'trial')})"
+                for code in map(feature.code_of, entry["thin_levels"])
+            }
+            if descriptions:
+                is_thin = np.zeros(feature.code_count, dtype=bool)
+                is_thin[list(descriptions)] = True
+                found[feature.name] = ThinLevels(is_thin, descriptions)
+        return found
+
+    @cached_property
+    def shape_differences(self) -> dict[str, Floats]:
+        """By feature and code, how a level's excess variance and skew differ from the table's."""
+        training = self.training("The profile's shape")
+        differences: dict[str, Floats] = {}
+        overall = [[training["excess_variance"]], [training["skew"]]]
+        for feature, entry in self._features_with_levels():
+            shapes = np.zeros((2, feature.code_count))
+            shapes[:, : len(feature.levels)] = [entry["excess_variance"], entry["skew"]]
+            shapes[:, : len(feature.levels)] -= overall
+            differences[feature.name] = shapes
+        # Levels that share a coefficient have the same rows, which must count once.
+        for (name, code, _), *_others in self.relations:
+            differences[name][:, code] = 0
+        return differences
+
+    def _features_with_levels(self) -> list[tuple[Feature, FeatureTraining]]:
+        if (training := self.document.get("training")) is None:
+            return []
+        pairs = zip(self.design.features.values(), training["features"], strict=True)
+        return [(feature, entry) for feature, entry in pairs if feature.levels]
+
 
 def load_model(content: bytes, limits: Limits) -> PreparedModel:
     """Read a file that holds a model document, or a whole fit response."""
@@ -54,7 +140,9 @@ def load_model(content: bytes, limits: Limits) -> PreparedModel:
         return prepare_model(_DOCUMENT.validate_python(parsed), limits)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
-        raise _invalid(f"{shorten('.'.join(map(str, fault['loc'])))}: {fault['msg']}") from error
+        raise invalid_model(
+            f"{shorten('.'.join(map(str, fault['loc'])))}: {fault['msg']}"
+        ) from error
 
 
 def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
@@ -63,13 +151,14 @@ def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
     limits.check("coefficients", max(size, len(document["encoding"])), "The model")
     for matrix in (document["covariance"], document["covariance_root"]):
         if {len(matrix), *map(len, matrix)} != {size} or not size:
-            raise _invalid("its covariance must have a row and a column for each coefficient")
+            raise invalid_model("its covariance must have a row and a column for each coefficient")
     if content_id(document) != document["id"]:
         raise InvalidError(
-            "model_altered", f"The model document no longer matches its `id`. {_RESEND}"
+            "model_altered", f"The model document no longer matches its `id`. {RESEND}"
         )
 
-    design = _rebuild_design(document)
+    design = rebuild_design(document)
+    check_training(document, design)
     features = design.features.values()
     numeric = [feature for feature in features if feature.type != "categorical"]
     if (offset := document.get("offset")) is not None:
@@ -88,10 +177,6 @@ def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
     )
 
 
-def _invalid(reason: str) -> InvalidError:
-    return InvalidError("invalid_model", f"This is not a model document: {reason}. {_RESEND}")
-
-
 def _offset_description(name: str) -> ModelFeature:
     return {
         "name": name,
@@ -101,39 +186,3 @@ def _offset_description(name: str) -> ModelFeature:
         "breaks": [],
         "special_values": [],
     }
-
-
-def _is_coherent(feature: Feature) -> bool:
-    description, keys = feature.description, [level_key(level) for level in feature.levels]
-    breaks = description["breaks"]
-    return (
-        bool(breaks) == (feature.type == "binned")
-        and breaks == sorted(set(breaks))
-        and (bool(keys) or feature.type == "numeric")
-        and all(keys)
-        and not repeated(keys)
-        and description.get("unseen") in (None, *feature.levels)
-        and description.get("reference") in (None, *feature.levels)
-    )
-
-
-def _rebuild_design(document: ModelDocument) -> Design:
-    """Anyone can hash a document, so a matching id does not show that its parts agree."""
-    features = [Feature(description) for description in document["encoding"]]
-    by_name = {feature.name: feature for feature in features}
-    columns = [
-        tuple(Factor(factor["feature"], factor.get("level")) for factor in entry["factors"])
-        for entry in document["coefficients"]
-    ]
-    terms = dict.fromkeys(tuple(factor.feature for factor in column) for column in columns)
-    if (
-        len(by_name) == len(features)
-        and all(map(_is_coherent, features))
-        and all(len(term) <= MAX_INTERACTION_ORDER for term in terms)
-        and all(name in by_name for term in terms for name in term)
-    ):
-        interactions = [[by_name[name] for name in term] for term in terms if len(term) > 1]
-        expected = list_columns(features, interactions, has_intercept=() in terms)
-        if columns == list(islice(expected, len(columns) + 1)):
-            return Design(features, columns)
-    raise _invalid("its coefficients do not follow from its encoding")

@@ -11,12 +11,12 @@ from app.schemas.base import (
     Options,
     Probability,
     check_increasing,
-    example,
 )
 from app.schemas.table import TableData, TableOptions
 
 MAX_INTERACTION_ORDER = 5
 MAX_OUTCOME_VALUES = 100
+MAX_LISTED_LEVELS = 10_000
 
 
 def level_text(value: Any) -> Any:
@@ -32,20 +32,25 @@ LevelValue = TypeAliasType(
     "LevelValue",
     Annotated[
         str,
+        Field(max_length=1000),
         BeforeValidator(level_text),
         WithJsonSchema(
             {
                 "description": "A value of a column. Case and padding do not count; 1 is 1.0.",
-                "anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}],
+                "anyOf": [
+                    {"type": "string", "maxLength": 1000},
+                    {"type": "number"},
+                    {"type": "boolean"},
+                ],
             }
         ),
     ],
 )
 
 
-def _one_or_many(description: str, *examples: Any) -> WithJsonSchema:
+def one_or_many(description: str) -> WithJsonSchema:
     # Free-form on purpose: generators turn a union with an array into Java that does not compile.
-    return WithJsonSchema({"description": description, "examples": list(examples)})
+    return WithJsonSchema({"description": description})
 
 
 def _as_list(value: Any) -> Any:
@@ -56,23 +61,23 @@ OutcomeValues = Annotated[
     list[LevelValue],
     Field(min_length=1, max_length=MAX_OUTCOME_VALUES),
     BeforeValidator(_as_list),
-    _one_or_many("A value of the outcome, or a list of them.", "default", ["Late", "Charged Off"]),
+    one_or_many("A value of the outcome, or a list of them."),
 ]
 UndecidedValues = Annotated[
     list[LevelValue | None],
     Field(max_length=MAX_OUTCOME_VALUES),
     BeforeValidator(_as_list),
-    _one_or_many("A value of the outcome, or a list in which null is a blank.", ["Current", None]),
+    one_or_many("A value of the outcome, or a list in which null is a blank."),
 ]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
-Group = Annotated[list[LevelValue], Field(min_length=1, max_length=10_000)]
+Group = Annotated[list[LevelValue], Field(min_length=1, max_length=MAX_LISTED_LEVELS)]
 Interaction = Annotated[list[ColumnName], Field(min_length=2, max_length=MAX_INTERACTION_ORDER)]
 
 
 class Outcome(Options):
     """What is modelled: `column` for one trial a row, or `events` and `trials` for groups."""
 
-    column: ColumnName | None = Field(default=None, examples=["status"])
+    column: ColumnName | None = None
     """The column that holds each row's outcome."""
     event: OutcomeValues | None = None
     """The value being modelled, or several. It may be left out only for 0/1 or true/false."""
@@ -105,21 +110,19 @@ class Encoding(Options):
     """By default numbers are numeric and text is categorical."""
     reference: LevelValue | None = None
     """The level or bin that the others are compared with. By default, the one with most trials."""
-    levels: list[LevelValue] | None = Field(default=None, max_length=10_000)
+    levels: list[LevelValue] | None = Field(default=None, max_length=MAX_LISTED_LEVELS)
     """The levels allowed, in the order wanted. Any other value counts as unseen."""
     breaks: Annotated[list[float] | None, AfterValidator(check_increasing)] = Field(
-        default=None, max_length=10_000, examples=[[25, 40, 60]]
+        default=None, max_length=MAX_LISTED_LEVELS
     )
     """Cut a number into bins `[a, b)`. The first and the last bin are open-ended."""
-    bins: int | None = Field(default=None, ge=2, le=100, examples=[5])
+    bins: int | None = Field(default=None, ge=2, le=100)
     """Cut a number into this many bins of about equal trials, at round numbers."""
-    groups: dict[Name, Group] | None = Field(
-        default=None, max_length=10_000, examples=[{"weak": ["E", "F", "G"]}]
-    )
+    groups: dict[Name, Group] | None = Field(default=None, max_length=MAX_LISTED_LEVELS)
     """Each list becomes one level. It may hold levels, bins, special values and `(missing)`."""
-    min_trials: float | None = Field(default=None, gt=0, examples=[30])
+    min_trials: float | None = Field(default=None, gt=0)
     """Levels with fewer trials become `(other)`, which also takes levels that the fit never saw."""
-    special_values: list[float] | None = Field(default=None, max_length=100, examples=[[-999]])
+    special_values: list[float] | None = Field(default=None, max_length=100)
     """Codes that are not amounts. Each gets a coefficient of its own."""
     transform: Literal["log", "log1p"] | None = None
     """Fit the natural logarithm of the number, or of one plus the number."""
@@ -141,7 +144,7 @@ class CalibrationOptions(Options):
     method: Literal["none", "flic", "flac", "target_rate"]
     """`flic` refits the intercept, and `flac` every coefficient. `target_rate` shifts the
     intercept. With `none`, the model scores with the plain Firth fit."""
-    target_rate: Probability | None = Field(default=None, examples=[0.03])
+    target_rate: Probability | None = None
     """The mean probability wanted on the training rows. Only for the method `target_rate`."""
 
     @model_validator(mode="after")
@@ -155,7 +158,7 @@ class JointTestOptions(Options):
     """A test that every coefficient which involves some features is zero."""
 
     name: Name
-    features: list[ColumnName] = Field(min_length=1, examples=[["income", "grade"]])
+    features: list[ColumnName] = Field(min_length=1)
     """Names from `features`. The coefficients of their interactions are tested too."""
 
 
@@ -163,7 +166,7 @@ class ContrastOptions(Options):
     """A weighted sum of coefficients, such as the difference between two levels."""
 
     name: Name
-    coefficients: dict[str, float] = Field(examples=[{"grade[C]": 1, "grade[B]": -1}])
+    coefficients: dict[str, float]
     """The multiplier of each coefficient, by its name in the response."""
 
     @model_validator(mode="after")
@@ -194,11 +197,11 @@ class FitOptions(TableOptions):
     """Everything in a fit request but the table."""
 
     outcome: Outcome
-    features: list[ColumnName] = Field(examples=[["income", "grade"]])
+    features: list[ColumnName]
     """The columns to fit. They are never guessed; `[]` fits the intercept alone."""
     encoding: dict[str, Encoding] | None = None
     """By feature, where the defaults do not suit."""
-    interactions: list[Interaction] | None = Field(default=None, examples=[[["income", "grade"]]])
+    interactions: list[Interaction] | None = None
     """Products of features. Each name must also be in `features`."""
     intercept: bool = True
     """Without an intercept, the first categorical feature gets a coefficient for every level."""
@@ -238,10 +241,6 @@ class FitOptions(TableOptions):
 class FitRequest(FitOptions):
     """A table, and the model to fit to it."""
 
-    model_config = example(
-        {"data": {"repaid": [1, 1, 1, 1, 1]}, "outcome": {"column": "repaid"}, "features": []}
-    )
-
     data: TableData
 
 
@@ -254,14 +253,5 @@ class SegmentsOptions(FitOptions):
 
 class SegmentsRequest(SegmentsOptions):
     """A table, the column that splits it, and the model to fit to each part."""
-
-    model_config = example(
-        {
-            "data": {"repaid": [1, 1, 0, 1, 1], "branch": ["a", "a", "a", "b", "b"]},
-            "outcome": {"column": "repaid"},
-            "features": [],
-            "segment_by": "branch",
-        }
-    )
 
     data: TableData

@@ -59,7 +59,7 @@ def _pure_levels(training: Training, term: tuple[str, ...], unexplained: Mask) -
     features = [training.design.features[name] for name in term]
     if len(term) > 1 and any(feature.type == "numeric" for feature in features):
         return []
-    shape = [len(feature.levels) + (feature.type == "numeric") for feature in features]
+    shape = [feature.code_count for feature in features]
     cells = np.ravel_multi_index([training.level_codes[name] for name in term], shape)
     events = np.bincount(cells, training.counts.events)
     trials = np.bincount(cells, training.counts.trials)
@@ -76,7 +76,7 @@ def _pure_levels(training: Training, term: tuple[str, ...], unexplained: Mask) -
         levels = [feature.levels[code] for feature, code in zip(features, codes, strict=True)]
         where = " and ".join(f"{name} = {level}" for name, level in zip(term, levels, strict=True))
         cause = f"{where}: {_tally(events[cell], trials[cell])}"
-        if len(term) == 1 and (Factor(term[0], levels[0]),) not in training.design.position:
+        if len(term) == 1 and (Factor(term[0], levels[0]),) not in training.scoring_design.position:
             cause += " (the reference level, which every other level is compared with)"
         causes.append(cause)
     return causes

@@ -1,17 +1,18 @@
 """Write the model document of a fit."""
 
 import hashlib
-from typing import cast
 
 import numpy as np
 import orjson
 
 from app import __version__
-from app.design.matrix import Column, Design
+from app.design.feature import Floats
+from app.design.matrix import Column, Design, Factor
 from app.model.identity import content_id
-from app.schemas.fit_request import FitOptions
+from app.schemas.fit_request import FitOptions, Outcome
 from app.schemas.model import FORMAT_VERSION, ModelDocument, ModelFactor, ModelOutcome
 from app.service.analysis import Analysis
+from app.service.training_summary import summarise_training
 
 # How the table arrived, and how it was split, are no part of the model.
 _MODEL_FIELDS = set(FitOptions.model_fields) - {"file"}
@@ -40,32 +41,64 @@ def _factors(column: Column) -> list[ModelFactor]:
     ]
 
 
-def _outcome(options: FitOptions) -> dict[str, str | None]:
-    outcome = options.outcome
-    fields = outcome.model_dump(exclude={"non_event", "undecided"})
-    return fields | {"event": outcome.event[0] if outcome.event else None}
+def _outcome(outcome: Outcome) -> ModelOutcome:
+    event = outcome.event
+    return {
+        "column": outcome.column,
+        "event": event[0] if event and len(event) == 1 else event,
+        "non_event": outcome.non_event,
+        # A JSON library may drop the nulls of a list, so a blank is written as empty text.
+        "undecided": (outcome.undecided and [value or "" for value in outcome.undecided]) or None,
+        "events": outcome.events,
+        "trials": outcome.trials,
+        "event_is": outcome.event_is,
+    }
+
+
+def _log_odds_at_origin(analysis: Analysis) -> float:
+    """Taken from a fitted row, since the intercept has lost digits if an origin is far from 0."""
+    training, scorer = analysis.training, analysis.calibrated or analysis.fit
+    origins = [_origin(training.design, column) for column in training.design.columns]
+    row = analysis.fit.leverages.argmax()
+    at_origin = scorer.log_odds[row] - scorer.estimates @ (training.x[:, row] - origins)
+    return float(at_origin if training.offset is None else at_origin - training.offset[row])
+
+
+def _scoring_numbers(analysis: Analysis) -> tuple[Floats, Floats, Floats]:
+    """The estimates, means and covariance root, with a place for each level that is shared."""
+    training, root = analysis.training, analysis.scorer_covariance_root
+    estimates = (analysis.calibrated or analysis.fit).estimates
+    if (sharing := training.sharing) is None:
+        return estimates, analysis.means, root
+    design, size = sharing.design, len(sharing.design.columns)
+    means = np.empty(size)
+    means[sharing.fitted] = analysis.means
+    for (name, level), *_ in sharing.relations:
+        trials = training.level_totals[name].trials[design.features[name].code_of(level or "")]
+        means[design.position[Factor(name, level),]] = trials / analysis.trials
+    square_root = np.zeros((size, size))
+    square_root[:, : root.shape[1]] = sharing.expansion @ root
+    return sharing.expansion @ estimates, means, square_root
 
 
 def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
     options, training = analysis.options, analysis.training
-    design, scorer = training.design, analysis.calibrated or analysis.fit
-    origins = [_origin(design, column) for column in design.columns]
-    # Taken from a fitted row, since the intercept has lost digits if an origin is far from zero.
-    row = analysis.fit.leverages.argmax()
-    at_origin = scorer.log_odds[row] - scorer.estimates @ (training.x[:, row] - origins)
-    if training.offset is not None:
-        at_origin -= training.offset[row]
-    numbers = zip(scorer.estimates.tolist(), analysis.means.tolist(), origins, strict=True)
+    design = training.scoring_design
+    estimates, means, root = _scoring_numbers(analysis)
+    columns = zip(design.names, design.columns, estimates.tolist(), means.tolist(), strict=True)
     document: ModelDocument = {
         "format_version": FORMAT_VERSION,
         "id": "",
         "service_version": __version__,
         "data_hash": training.data_hash,
         "request_hash": request_hash,
-        "outcome": cast(ModelOutcome, _outcome(options)),
+        "outcome": _outcome(options.outcome),
         "weights": options.weights,
+        "weights_are": options.weights_are,
+        "cluster": options.cluster,
         "offset": options.offset,
         "calibration": analysis.calibration_method,
+        "reading": training.reading or None,
         "encoding": [feature.description for feature in design.features.values()],
         "coefficients": [
             {
@@ -73,15 +106,14 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
                 "factors": _factors(column),
                 "estimate": estimate,
                 "mean": mean,
-                "origin": origin,
+                "origin": _origin(design, column),
             }
-            for name, column, (estimate, mean, origin) in zip(
-                design.names, design.columns, numbers, strict=True
-            )
+            for name, column, estimate, mean in columns
         ],
-        "log_odds_at_origin": float(at_origin),
-        "covariance": np.ascontiguousarray(scorer.covariance),
-        "covariance_root": np.ascontiguousarray(scorer.covariance_root),
+        "log_odds_at_origin": _log_odds_at_origin(analysis),
+        "covariance": root @ root.T,
+        "covariance_root": np.ascontiguousarray(root),
+        "training": summarise_training(analysis),
     }
     document["id"] = content_id(document)
     return document

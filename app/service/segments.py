@@ -3,9 +3,9 @@
 import numpy as np
 
 from app import budget
-from app.design.learning import Exposure, name_levels
 from app.design.roles import check_roles
 from app.design.source import merge_spellings
+from app.design.spellings import name_levels
 from app.design.wording import counted, notice, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
@@ -81,7 +81,7 @@ def _split(
             columns=[name],
         )
     labels = merge_spellings(positions, spellings)
-    values = name_levels(name, labels, Exposure(np.ones(table.row_count), None), warnings)
+    values = name_levels(name, labels, np.ones(table.row_count), warnings)
     codes = labels.codes() % (len(values) + 1)
     ends = np.cumsum(np.bincount(codes, minlength=len(values) + 1))
     *rows, missing = np.split(np.argsort(codes, kind="stable"), ends[:-1])

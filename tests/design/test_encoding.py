@@ -180,7 +180,8 @@ def test_rows_of_zero_weight_make_no_levels_and_no_ranges():
     data = with_cells(DATA, "copies", 0, [0, 1])
     data = with_cells(with_cells(data, "age", 150, [0]), "grade", "Z", [1])
     result = fit(data, ["age", "grade"], weights="copies")
-    without = fit(take(data, range(2, 400)), ["age", "grade"], weights="copies")
+    plain = {"weights": "copies", "calibration": {"method": "none"}}
+    without = fit(take(data, range(2, 400)), ["age", "grade"], **plain)
     assert by_name(result) == pytest.approx(by_name(without))
     assert result["model"]["encoding"] == without["model"]["encoding"]
     assert result["leverages"][:2] == [0, 0]

@@ -1,0 +1,92 @@
+"""The design matrix under the recipe that one fold of a cross-validation would learn."""
+
+import numpy as np
+
+from app.design.exposure import Exposure
+from app.design.feature import Cells, Feature, Floats
+from app.design.learning import Learner, fill_with_mean
+from app.design.matrix import lay_out
+from app.design.sharing import find_sharing
+from app.design.source import Source
+from app.design.training import Training
+
+
+class FoldDesigns:
+    """Learns again only the features whose encoding a fold's trials would change."""
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._design = training.scoring_design
+        self._interactions = [term for term in self._design.terms if len(term) > 1]
+        self._sources = {
+            name: _with_settled_groups(source, self._design.features[name])
+            for name, source in training.sources.items()
+            if name in training.level_codes
+        }
+
+    def matrix(self, trials: Floats) -> Floats:
+        """The (p, n) matrix of every training row, as a fit of these `trials` would encode it.
+
+        `trials` is on the scale of `training.counts.trials`, with none in a held-out row. The
+        result is `training.x` itself if nothing changes.
+        """
+        training = self._training
+        exposure = Exposure.of(trials, training.exposure.sampling_weights)
+        learner = Learner(exposure, [], is_strict=False)
+        features, cells = dict(self._design.features), {}
+        for name, source in self._sources.items():
+            if self._depends_on_fold(source, exposure):
+                features[name], cells[name] = learner.learn(source)
+                _place_unseen_rows(features[name], cells[name], trials)
+
+        design = self._design
+        if cells:
+            design = lay_out(list(features.values()), self._interactions, design.has_intercept)
+        codes = {
+            name: cells[name].codes if name in cells else level_codes
+            for name, level_codes in training.level_codes.items()
+            if features[name].levels
+        }
+        sharing = find_sharing(design, {n: c for n, c in codes.items() if c is not None}, trials)
+        relations = [found.relations if found else [] for found in (sharing, training.sharing)]
+        if not cells and relations[0] == relations[1]:
+            return training.x
+        encoded = ((name, cells.get(name) or training.cells(name)) for name in features)
+        x = design.matrix(len(trials), encoded)
+        return sharing.reduce(x, trials) if sharing else x
+
+    def _depends_on_fold(self, source: Source, exposure: Exposure) -> bool:
+        """The reference does not count: Firth's probabilities are the same with any other."""
+        name, encoding = source.name, source.encoding
+        # In an interaction, the mean that fills a missing amount is no longer absorbed.
+        uses_mean = source.type == "numeric" and any(name in term for term in self._interactions)
+        if encoding.bins or uses_mean:
+            return True
+        feature = self._design.features[name]
+        totals = np.bincount(self._training.level_codes[name], exposure.as_sampled(exposure.trials))
+        totals = totals[: len(feature.levels)]
+        if not totals.all():
+            return True
+        if encoding.min_trials is None:
+            return False
+        rare = np.flatnonzero(totals < encoding.min_trials).tolist()
+        return any(code != feature.pool_code for code in rare)
+
+
+def _with_settled_groups(source: Source, feature: Feature) -> Source:
+    """Groups name bins by their breaks, so a grouped feature keeps those of the whole table."""
+    if not (source.encoding.bins and source.encoding.groups):
+        return source
+    settled = {"bins": None, "breaks": feature.description["breaks"]}
+    return source._replace(encoding=source.encoding.model_copy(update=settled))
+
+
+def _place_unseen_rows(feature: Feature, cells: Cells, trials: Floats) -> None:
+    """Score a level that the fold lacks as the reference, or as the mean amount of a number."""
+    if cells.codes is None or not len(rows := np.flatnonzero(cells.codes < 0)):
+        return
+    if feature.type == "numeric":
+        fill_with_mean(feature, cells, trials)
+        cells.codes[rows] = feature.amount_code
+    else:
+        cells.codes[rows] = feature.code_of(feature.description.get("reference") or "")
