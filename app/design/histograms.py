@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -65,8 +65,9 @@ def _round_deciles(samples: Sequence[Floats]) -> list[list[float]]:
         lows.append(low := sample[first])
         highs.append(sample.take(np.maximum(last, sample.searchsorted(low, "right")), mode="clip"))
     rounded = iter(roundest(np.concatenate(lows), np.concatenate(highs)).tolist())
+    # A break at the least value would have nothing below it.
     return [
-        sorted({next(rounded) for _ in range(len(low))}.difference(sample[:1].tolist()))
+        sorted(set(islice(rounded, len(low))).difference(sample[:1].tolist()))
         for sample, low in zip(samples, lows, strict=True)
     ]
 

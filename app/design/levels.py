@@ -32,6 +32,8 @@ def tidy(spelling: str) -> str:
 
 def level_key(spelling: str) -> str:
     """What all spellings of one level have in common."""
+    if spelling.isascii() and "." not in spelling:  # The usual case, which has little to tidy.
+        return spelling.strip(PADDING).lower()
     text = tidy(spelling)
     return text.lower() if text.isascii() else normalize("NFC", fold_case(text))
 

@@ -23,9 +23,12 @@ class Factor(NamedTuple):
 Column = tuple[Factor, ...]
 
 
+def factor_name(factor: Factor) -> str:
+    return factor.feature if factor.level is None else f"{factor.feature}[{factor.level}]"
+
+
 def column_name(column: Column) -> str:
-    parts = [feature if level is None else f"{feature}[{level}]" for feature, level in column]
-    return ":".join(parts) if column else INTERCEPT
+    return ":".join(map(factor_name, column)) if column else INTERCEPT
 
 
 def factors_of(feature: Feature, with_reference: bool = False) -> list[Factor]:

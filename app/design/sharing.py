@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.design.feature import Codes, Floats
-from app.design.matrix import Design, Factor, column_name
+from app.design.matrix import Design, Factor, factor_name
 from app.design.wording import listing, notice, quoted
 from app.schemas.base import Notice
 
@@ -54,8 +54,8 @@ class Sharing:
     def warning(self) -> Notice:
         sharers: dict[str, list[str]] = {}
         for redundant, *others in self.relations:
-            carriers = listing([quoted(column_name((level,))) for level in others])
-            sharers.setdefault(carriers, []).append(quoted(column_name((redundant,))))
+            carriers = listing([quoted(factor_name(level)) for level in others])
+            sharers.setdefault(carriers, []).append(quoted(factor_name(redundant)))
         found = [f"{listing(levels)} with {carriers}" for carriers, levels in sharers.items()]
         message = (
             "Some features are missing, or special, on the same rows, so their effects cannot be "

@@ -55,10 +55,11 @@ def _outcome(outcome: Outcome) -> ModelOutcome:
     }
 
 
-def _log_odds_at_origin(analysis: Analysis) -> float:
+def _log_odds_at_origin(analysis: Analysis, origins: list[float]) -> float:
     """Taken from a fitted row, since the intercept has lost digits if an origin is far from 0."""
     training, scorer = analysis.training, analysis.calibrated or analysis.fit
-    origins = [_origin(training.design, column) for column in training.design.columns]
+    if training.sharing:
+        origins = [origins[position] for position in training.sharing.fitted]
     row = analysis.fit.leverages.argmax()
     at_origin = scorer.log_odds[row] - scorer.estimates @ (training.x[:, row] - origins)
     return float(at_origin if training.offset is None else at_origin - training.offset[row])
@@ -85,7 +86,9 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
     options, training = analysis.options, analysis.training
     design = training.scoring_design
     estimates, means, root = _scoring_numbers(analysis)
-    columns = zip(design.names, design.columns, estimates.tolist(), means.tolist(), strict=True)
+    origins = [_origin(design, column) for column in design.columns]
+    numbers = zip(estimates.tolist(), means.tolist(), origins, strict=True)
+    columns = zip(design.names, design.columns, numbers, strict=True)
     document: ModelDocument = {
         "format_version": FORMAT_VERSION,
         "id": "",
@@ -106,11 +109,11 @@ def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:
                 "factors": _factors(column),
                 "estimate": estimate,
                 "mean": mean,
-                "origin": _origin(design, column),
+                "origin": origin,
             }
-            for name, column, estimate, mean in columns
+            for name, column, (estimate, mean, origin) in columns
         ],
-        "log_odds_at_origin": _log_odds_at_origin(analysis),
+        "log_odds_at_origin": _log_odds_at_origin(analysis, origins),
         "covariance": root @ root.T,
         "covariance_root": np.ascontiguousarray(root),
         "training": summarise_training(analysis),
