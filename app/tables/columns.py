@@ -1,14 +1,15 @@
 """A column, seen either as numbers or as levels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import InvalidError, shorten
-from app.schemas.table import ColumnReading
+from app.errors import InvalidError, TooLargeError, shorten
+from app.schemas.table import ColumnReading, PercentUnit
+from app.tables.quantities import find_quantity
 from app.tables.rules import NO_RULES, Rules
 
 Kind = Literal["numeric", "categorical"]
@@ -82,8 +83,12 @@ class Column(ABC):
     def strays(self) -> str:
         """Describe the cells that are not numbers."""
         rows = self.numbers().unreadable
-        first = f"row {rows[0]} holds '{shorten(self.cell(int(rows[0])))}'"
-        return first if len(rows) == 1 else f"{first}, and {len(rows) - 1:,} more are not numbers"
+        first = f"'{shorten(self.cell(int(rows[0])))}'"
+        return (
+            f"{first} is not one"
+            if len(rows) == 1
+            else f"{len(rows):,} cells are not, such as {first}"
+        )
 
     def error(self, code: str, detail: str, rows: Indices = NO_ROWS) -> InvalidError:
         """Make an error whose detail continues the sentence "Column 'name' ..."."""
@@ -94,10 +99,51 @@ class Column(ABC):
         """Refuse to guess the kind of a column of numbers and other text."""
         return self.error(
             "mixed_column",
-            f"is mostly numbers, but {self.strays()}. Correct or empty those cells, or set the "
-            "column's `type` to `categorical` in `encoding`.",
+            f"holds numbers, but {self.strays()}. Correct such cells, list their text in "
+            "`file.missing` if they mean a missing value, or set the column's `encoding.type` to "
+            '"categorical".',
             self.numbers().unreadable,
         )
+
+    def refuse_quantities(self, labels: Iterable[str]) -> None:
+        """Refuse to make a level of each amount that has letters around it."""
+        if example := find_quantity(labels):
+            raise self.error(
+                "numbers_as_text",
+                f"holds numbers with a unit or a currency, such as '{shorten(example)}'. Remove "
+                'the letters, or set its `encoding.type` to "categorical".',
+            )
+
+    def refuse_long_cells(self, rows: Indices, limit: int) -> None:
+        """Refuse the rows whose text is longer than the limit, if there are any."""
+        if len(rows):
+            raise TooLargeError(
+                "cell_too_long",
+                f"Column '{shorten(self.name)}' has a cell longer than the limit of {limit:,} "
+                "characters. Shorten it, or have the operator raise FIRTH_MAX_CELL_LENGTH.",
+                columns=[self.name],
+                rows=rows,
+            )
+
+    def settled_percent(self, rules: Rules) -> PercentUnit | None:
+        """Find the unit of this column's percentages, which must be the one that a model knows."""
+        asked = rules.options.percent
+        if rules.fitted is None:
+            return asked
+        fitted = rules.fitted.get("percent")
+        if asked and fitted and asked != fitted:
+            raise self.error(
+                "ambiguous_percent",
+                f"was read as {fitted} in the fit, so the model would misjudge it as {asked}. "
+                "Leave `file.percent` out.",
+            )
+        if not (asked or fitted):
+            raise self.error(
+                "ambiguous_percent",
+                "holds percentages, but the model was fitted on plain numbers. Set `file.percent` "
+                'to "points" if 8.9% was written 8.9 there, or to "fraction" if it was 0.089.',
+            )
+        return asked or fitted
 
 
 class NumberColumn(Column):

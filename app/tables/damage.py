@@ -13,7 +13,7 @@ def reading(kind: str) -> Iterator[None]:
     """Blame the file for any failure. The library's message is dropped, as it may quote cells."""
     try:
         yield
-    except ServiceError:
+    except (ServiceError, MemoryError):
         raise
     except BaseException as error:
         # Each Rust library has its own class for a panic, and none is an Exception.

@@ -1,8 +1,10 @@
 """The settings that give a column's cells their values: the request's, and a model's."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from app.limits import Limits
 from app.schemas.table import NO_FILE_OPTIONS, ColumnReading, FileOptions
 
 
@@ -11,10 +13,19 @@ def word_key(text: str) -> str:
     return text.strip().lower()
 
 
+def _numbers_among(words: Iterable[str]) -> tuple[float, ...]:
+    numbers = []
+    for word in words:
+        with suppress(ValueError):
+            numbers.append(float(word))
+    return tuple(numbers)
+
+
 class Rules(NamedTuple):
     """How to read one column."""
 
     options: FileOptions
+    limits: Limits
     fitted: ColumnReading | None = None
     """How a model's fit read the column. None while fitting, and for a version 1 model."""
     missing: frozenset[str] = frozenset()
@@ -23,16 +34,14 @@ class Rules(NamedTuple):
     """Those of the words that are numbers, such as -999."""
 
     @classmethod
-    def of(cls, options: FileOptions, fitted: ColumnReading | None = None) -> "Rules":
+    def of(
+        cls, options: FileOptions, limits: Limits, fitted: ColumnReading | None = None
+    ) -> "Rules":
         """Join the request's options with what a fit recorded."""
         if not options.missing and not fitted:
-            return cls(options, fitted)
+            return cls(options, limits, fitted)
         words = [*(options.missing or ()), *((fitted or {}).get("missing") or ())]
-        numbers = []
-        for word in words:
-            with suppress(ValueError):
-                numbers.append(float(word))
-        return cls(options, fitted, frozenset(map(word_key, words)), tuple(numbers))
+        return cls(options, limits, fitted, frozenset(map(word_key, words)), _numbers_among(words))
 
     def declared(self) -> ColumnReading:
         """Start a column's record with what the request declares."""
@@ -48,4 +57,4 @@ class Rules(NamedTuple):
         return reading
 
 
-NO_RULES = Rules(NO_FILE_OPTIONS)
+NO_RULES = Rules(NO_FILE_OPTIONS, Limits())

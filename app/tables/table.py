@@ -20,11 +20,13 @@ Result = TypeVar("Result")
 # A larger table holds only its latest column, so that its numbers are not in memory twice:
 # once here and once in the design matrix.
 MAX_CACHED_CELLS = 1 << 21
+# No request can name a longer column, and normalising a long text can take seconds.
+MAX_NAME_CHARACTERS = 1000
 
 
 def tidy_name(name: str) -> str:
     """Remove what a reader cannot see in a file's column name: padding and line breaks."""
-    return " ".join(normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join(normalize("NFC", name[:MAX_NAME_CHARACTERS]).replace("\ufeff", "").split())
 
 
 class Layout(NamedTuple):
@@ -32,6 +34,8 @@ class Layout(NamedTuple):
 
     header_line: int
     """0 if there is no header."""
+    names_are_sure: bool
+    """If not, the names could be a borrower's row, and no message may list them."""
     lines: Indices
     """The line of each row."""
     empty_lines: Indices = NO_ROWS
@@ -149,11 +153,10 @@ class Table:
             cells = self._source.sent(position)
             return [cells[row] for row in rows] if isinstance(cells, list) else cells.gather(rows)
 
-        layout = self.layout and Layout(self.layout.header_line, self.layout.lines[rows])
+        layout = self.layout and self.layout._replace(
+            lines=self.layout.lines[rows], empty_lines=NO_ROWS
+        )
         return Table(Source(self.names, len(rows), load, sent, layout), self._rules)
-
-    def release(self) -> None:
-        """Do nothing. To be deleted with its last caller."""
 
     def refuse_empty_rows(self, features: Collection[str], blank_is_scorable: bool) -> None:
         """Refuse to leave out a line of empty cells that could be an applicant.
@@ -170,8 +173,9 @@ class Table:
             raise InvalidError(
                 "ambiguous_empty_rows",
                 f"Line {lines[0]} has only empty cells, so it may be a gap or an applicant whose "
-                "values are all missing. Set `file.empty_rows` to `skip` to leave such lines out, "
-                "or to `keep` to give each a place among the scores.",
+                "values are all missing. Set `file.empty_rows` to "
+                '"skip" to leave such lines out, or to "keep" to score them.',
+                lines=lines,
             )
 
     def _has_full_column(self, besides: Collection[str]) -> bool:
@@ -199,7 +203,9 @@ class Table:
                 self._cache.clear()
             rules = self._rules
             if self._fitted is not None:
-                rules = Rules.of(rules.options, self._fitted.get(self.names[position], {}))
+                rules = Rules.of(
+                    rules.options, rules.limits, self._fitted.get(self.names[position], {})
+                )
             column = self._cache[position] = self._source.load(position, rules)
             self._readings[position] = column.reading
         return column
@@ -208,13 +214,18 @@ class Table:
         folded = {shorten(other).casefold(): shorten(other) for other in self.names}
         if close := get_close_matches(shorten(name).casefold(), folded, n=1, cutoff=0.8):
             hint = f"Did you mean '{folded[close[0]]}'?"
+        elif self.layout and not self.layout.names_are_sure:
+            hint = (
+                f"Line {self.layout.header_line} was taken for the header. If that is wrong, set "
+                "`file.header_row` (0 for none), `file.delimiter` or `file.sheet`."
+            )
         else:
             listed = ", ".join(f"'{shorten(other)}'" for other in self.names[:MAX_LISTED])
             hint = f"Its columns are {listed}{', …' if len(self.names) > MAX_LISTED else '.'}"
-            if self.layout:
+            if self.layout and self.layout.header_line:
                 hint += (
                     f" They were read from line {self.layout.header_line}; if that is wrong, set "
-                    "`file.header_row`, `file.delimiter` or `file.sheet`."
+                    "`file.header_row`, `file.delimiter`, `file.encoding` or `file.sheet`."
                 )
         return InvalidError(
             "unknown_column", f"The table has no column '{shorten(name)}'. {hint}", columns=[name]

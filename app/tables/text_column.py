@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 
 from app.errors import shorten
+from app.schemas.table import DecimalMark, PercentUnit
 from app.tables import numerals
-from app.tables.columns import NO_ROWS, Column, Indices, Kind, Levels, Numbers, relabel
-from app.tables.numerals import Mark
-from app.tables.rules import Rules
+from app.tables.columns import NO_ROWS, Column, Floats, Indices, Kind, Levels, Numbers, relabel
+from app.tables.encoding import refuse_two_readings
+from app.tables.missing import USUAL_MISSING, na_may_be_a_code, usual_words
+from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS, MAX_LABELS_SEEN, MAX_LEVELS_WITH_A_UNIT
+from app.tables.rules import Rules, word_key
 
 SAMPLE_ROWS = 200
-FEW_QUANTITIES = 12
-DECLARE = "set the column's `type` to `numeric` or `categorical` in `encoding`"
+DECLARE = 'set its `encoding.type` to "numeric" or "categorical"'
 DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
-COUNTRY_CODE = re.compile("[A-Z]{2}")
-ACRONYM = re.compile("[A-Z]{2,5}")
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,14 @@ class Spelling:
 
     typed: bool = False
     """The format has numbers and nulls of its own, so text was meant as text."""
-    mark: Mark | None = None
+    mark: DecimalMark | None = None
     """The decimal mark that the file's cells show, if they agree."""
     assume_point: bool = True
     """With no sign of a decimal comma, 1.234 is below two."""
+    comma_separated: bool = False
+    """Such a file rarely has decimal commas, even if the one that was fitted did."""
+    guessed_encoding: str | None = None
+    """The code page of a file that neither names its encoding nor is in Unicode."""
 
 
 def rows_where(mask: pl.Series) -> Indices:
@@ -50,8 +54,12 @@ class TextColumn(Column):
         self.reading = rules.declared()
         self._cells = cells
         self._spelling = spelling
-        self._options = rules.options
-        self._declared_missing = rules.missing
+        self._rules = rules
+        self._levels: dict[frozenset[str] | None, Levels] = {}
+        longest = rules.limits.max_cell_length
+        # Counting bytes is much quicker than counting characters.
+        if (cells.str.len_bytes() > longest).any():
+            self.refuse_long_cells(rows_where(cells.str.len_chars() > longest), longest)
 
     @classmethod
     def from_levels(cls, name: str, levels: Levels, rules: Rules) -> "TextColumn":
@@ -75,19 +83,17 @@ class TextColumn(Column):
         return self._levels[key]
 
     @cached_property
-    def _levels(self) -> dict[frozenset[str] | None, Levels]:
-        return {}
-
-    @cached_property
     def _distinct(self) -> pl.Series:
         return self._cells.drop_nulls().unique(maintain_order=True)
 
     @cached_property
     def _kind(self) -> Kind:
-        values, unreadable = self._numbers
+        values, unreadable = self.numbers()
         readable = np.count_nonzero(~np.isnan(values))
         if readable < len(unreadable) or (self._spelling.typed and not readable):
-            self._refuse_quantities()
+            if readable and self._has_many_numbers(values):
+                raise self.mixed_error()
+            self.refuse_quantities(self._distinct.head(MAX_LABELS_SEEN).to_list())
             return "categorical"
         if len(unreadable):
             raise self.mixed_error()
@@ -102,60 +108,71 @@ class TextColumn(Column):
             raise self.error("numbers_as_text", detail, codes)
         return "numeric"
 
-    def _refuse_quantities(self) -> None:
-        """Two terms, '36 months' and '60 months', are levels. Dozens are a measurement."""
-        if len(self._distinct) > FEW_QUANTITIES and not self._spelling.typed:
-            units = self._distinct.str.extract(r"^\s*-?[0-9][0-9.,]*\s*(\p{L}+)\s*$")
-            if units.n_unique() == 1 and not units.has_nulls():
-                raise self.error(
-                    "numbers_as_text",
-                    f"has the unit '{shorten(units[0])}' after each number. Remove it, or set the "
-                    "column's `type` to `categorical` in `encoding`.",
-                )
+    def _has_many_numbers(self, values: Floats) -> bool:
+        """Tell amounts with a word in most cells from levels of which a few are numbers."""
+        numbers = len(np.unique(values[~np.isnan(values)]))
+        words = len(self._distinct) - numbers
+        return numbers > MAX_LEVELS_WITH_A_UNIT or numbers > max(words, MAX_AMOUNTS_AS_LEVELS)
 
     @cached_property
     def _numbers(self) -> Numbers:
-        cells, mark = self._cells, self._mark()
-        plain = numerals.read_plain(cells, mark)
-        values = plain.to_numpy(writable=True)
+        cells, rules, mark = self._cells, self._rules, self._mark()
+        values = numerals.read_plain(cells, mark).to_numpy(writable=True)
         rest = (~np.isfinite(values)).nonzero()[0]
         unreadable = NO_ROWS
         if len(rest) > cells.null_count():
             others = cells.gather(rest)
             distinct = others.drop_nulls().unique()
-            read = numerals.read_decorated(distinct, mark)
-            if self._options.percent == "fraction":
-                read = read.zip_with(~distinct.str.contains("%"), (read / 100).round_sig_figs(15))
-            missing = ["", *numerals.USUAL_MISSING, *self._declared_missing]
-            blank = distinct.str.strip_chars().str.to_lowercase().is_in(missing)
-            # From here on, infinity stands for an unreadable cell.
-            read = read.fill_null(np.inf).set(blank, None)
+            read = self._read_decorated(distinct, mark, values)
             values[rest] = others.replace_strict(distinct, read, default=None).to_numpy()
             unreadable = rest[np.isinf(values[rest])]
             values[unreadable] = np.nan
-            self._refuse_mixed_signs(distinct.filter(read.is_finite()), values)
-        if self._declared_missing:
-            declared = cells.str.strip_chars().is_in(list(self._declared_missing))
-            values[rows_where(declared)] = np.nan
+        if rules.missing:
+            values[rows_where(cells.str.strip_chars().is_in(list(rules.missing)))] = np.nan
+            values[np.isin(values, rules.missing_numbers)] = np.nan
+        if mark == "comma" and not np.isnan(values).all():
+            self.reading["decimal"] = mark
         return Numbers(values, unreadable)
 
-    def _refuse_mixed_signs(self, decorated: pl.Series, values: np.ndarray) -> None:
-        if decorated.str.extract(f"({numerals.CURRENCY})").drop_nulls().n_unique() > 1:
+    def _read_decorated(self, texts: pl.Series, mark: DecimalMark, plain: Floats) -> pl.Series:
+        """Read what is not a plain number. Infinity stands for a text that is unreadable."""
+        missing = ["", *USUAL_MISSING, *self._rules.missing]
+        is_missing = texts.str.strip_chars().str.to_lowercase().is_in(missing)
+        read = numerals.read_decorated(texts, mark).fill_null(np.inf).set(is_missing, None)
+        is_number = read.is_finite().fill_null(False)
+        if not is_number.any():
+            return read
+        if numerals.count_currencies(texts.filter(is_number)) > 1:
             raise self.error("ambiguous_number", "has several currencies. Convert them to one.")
-        if self._options.percent is None and decorated.str.contains("%").any():
-            bare = rows_where(~self._cells.str.contains("%"))
-            if len(bare := bare[np.abs(values[bare]) > 0]):
-                raise self.error(
-                    "ambiguous_percent",
-                    "has numbers both with and without a percent sign. Set `file.percent` to "
-                    "`points` if 8.9% is written 8.9 there, or to `fraction` if it is 0.089.",
-                    bare,
-                )
+        is_percent = texts.str.contains("%") & is_number
+        if is_percent.any():
+            bare = texts.filter(~is_percent & is_number & (read != 0))
+            has_bare = self._cells.is_in(bare.implode()).fill_null(False).to_numpy()
+            is_bare = has_bare | (np.isfinite(plain) & (plain != 0))
+            if self._percent_unit(is_bare.nonzero()[0]) == "fraction":
+                read = read.zip_with(~is_percent, (read / 100).round_sig_figs(15))
+        return read
 
-    def _mark(self) -> Mark:
-        """Find the decimal mark from the request, else the column's cells, else the file's."""
-        if self._options.decimal:
-            return self._options.decimal
+    def _percent_unit(self, bare_rows: Indices) -> PercentUnit:
+        """Find what 8.9% is worth. `bare_rows` hold numbers with no percent sign."""
+        unit = self.settled_percent(self._rules)
+        if len(bare_rows) and self._rules.options.percent is None and not self._fitted("percent"):
+            raise self.error(
+                "ambiguous_percent",
+                "has numbers both with and without a percent sign. Set `file.percent` to "
+                '"points" if 8.9% is written 8.9 there, or to "fraction" if it is 0.089.',
+                bare_rows,
+            )
+        self.reading["percent"] = unit = unit or "points"
+        return unit
+
+    def _fitted(self, setting: str) -> object:
+        return (self._rules.fitted or {}).get(setting)
+
+    def _mark(self) -> DecimalMark:
+        """Find the decimal mark from the request, else the column, the file or the model."""
+        if self._rules.options.decimal:
+            return self._rules.options.decimal
         cells, of_file = self._cells, self._spelling.mark
         if of_file == "point" and not cells.str.contains(",", literal=True).any():
             return "point"
@@ -168,48 +185,52 @@ class TextColumn(Column):
         doubtful = self._distinct.filter(
             numerals.undecorate(self._distinct).str.contains(numerals.EITHER_MARK)
         )
-        if self._spelling.assume_point and own != "comma":
+        fitted = None if mark else (self._rules.fitted or {}).get("decimal")
+        if self._spelling.assume_point and "comma" not in (own, fitted):
             doubtful = doubtful.filter(doubtful.str.contains(",", literal=True))
+        if fitted:
+            is_disputed = fitted == "comma" and self._spelling.comma_separated
+            doubtful = doubtful.filter(doubtful.str.contains(".", literal=True) & is_disputed)
         if len(doubtful):
             raise self.error(
                 "ambiguous_decimal",
                 f"holds '{shorten(doubtful[0])}', whose mark could separate decimals or thousands. "
-                "Set `file.decimal` to `point` (1,234.5) or `comma` (1.234,5).",
+                'Set `file.decimal` to "point" (1,234.5) or "comma" (1.234,5).',
                 rows_where(cells.is_in(doubtful.implode())),
             )
-        return own or "point"
+        return own or fitted or "point"
 
     def _read_levels(self, known: Collection[str] | None) -> Levels:
-        distinct = self._distinct
+        distinct, spelling = self._distinct, self._spelling
         codes = self._cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)
-        labels: list[str] = (
-            distinct if self._spelling.typed else distinct.str.strip_chars()
-        ).to_list()
-        if (self._options.decimal or self._spelling.mark) == "comma":
-            labels = [
-                text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text for text in labels
-            ]
-        missing = {"", *self._missing_labels(labels, known)}
+        labels: list[str] = (distinct if spelling.typed else distinct.str.strip_chars()).to_list()
+        if spelling.guessed_encoding:
+            refuse_two_readings(self.name, labels, known or (), spelling.guessed_encoding)
+        if (self._rules.options.decimal or spelling.mark or self._fitted("decimal")) == "comma":
+            labels = [self._with_point(text) for text in labels]
+        missing = {"", *self._rules.missing, *self._usual_missing(labels, known)}
         return relabel(
-            codes.to_numpy(),
-            [None if text.strip().lower() in missing else text for text in labels],
+            codes.to_numpy(), [None if word_key(text) in missing else text for text in labels]
         )
 
-    def _missing_labels(self, labels: list[str], known: Collection[str] | None) -> Collection[str]:
-        if self._options.missing is not None or self._spelling.typed:
-            return self._declared_missing
-        usual = numerals.USUAL_MISSING
-        if known is not None:
-            return usual - {level.strip().lower() for level in known}
-        if "NA" in labels:
-            others = [text for text in labels if text and text.lower() not in usual]
-            if others and all(map(COUNTRY_CODE.fullmatch, others)):
-                return usual - {"na"}  # Namibia
-            if any(map(ACRONYM.fullmatch, set(others) - {"TRUE", "FALSE", "YES", "NO"})):
-                raise self.error(
-                    "ambiguous_missing",
-                    "holds 'NA' among other codes, so it may be a level or a missing cell. Set "
-                    '`file.missing` to ["NA"] if it is missing, or to [] if it is a level.',
-                    rows_where(self._cells.str.strip_chars() == "NA"),
-                )
-        return usual
+    def _with_point(self, label: str) -> str:
+        if not DECIMAL_COMMA.fullmatch(label):
+            return label
+        self.reading["decimal"] = "comma"
+        return label.replace(",", ".")
+
+    def _usual_missing(self, labels: list[str], known: Collection[str] | None) -> frozenset[str]:
+        """Find the usual words for a missing cell among the labels, and record them."""
+        if self._spelling.typed:
+            return frozenset()
+        words = usual_words(self._rules.options, known) - self._rules.missing
+        if known is None and "na" in words and na_may_be_a_code(labels):
+            raise self.error(
+                "ambiguous_missing",
+                "holds 'NA' among other codes, so it may be a level or a missing cell. List "
+                '"NA" in `file.missing` if it is missing, or in `file.not_missing` if not.',
+                rows_where(self._cells.str.strip_chars() == "NA"),
+            )
+        if found := words.intersection(map(word_key, labels)):
+            self.reading["missing"] = sorted(found | self._rules.missing)
+        return found

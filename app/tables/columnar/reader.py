@@ -1,109 +1,95 @@
-"""A table from Parquet or Arrow, read one column at a time."""
+"""A table from Parquet or Arrow. Only the columns in use are unpacked."""
 
+import base64
 from collections.abc import Callable
 from typing import IO
 
-import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from app import budget
-from app.errors import InvalidError, shorten
-from app.limits import Limits
-from app.schemas.table import FileOptions
-from app.tables.columnar.unpacked_size import Unpacked, measure_arrow, measure_parquet
-from app.tables.columns import Column, NumberColumn
+from app.tables.columnar.cells import as_column, as_series
+from app.tables.columns import Column
 from app.tables.damage import reading
 from app.tables.rules import Rules
 from app.tables.table import Source, Table
-from app.tables.text_column import Spelling, TextColumn
 
-# Below this, one read of the whole file is quicker, and its memory does not matter.
-SMALL_BYTES = 16 << 20
-TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Binary, pl.Date, pl.Time)
+# pyarrow's own allocator reserves a gigabyte of address space, and is slow to give memory back.
+pa.set_memory_pool(pa.system_memory_pool())
 
 
-def read_parquet(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
+def read_parquet(file: IO[bytes], rules: Rules) -> Table:
     """Read a Parquet file."""
     with reading("Parquet"):
-        return _table("Parquet", file, measure_parquet(file), pl.scan_parquet, options, limits)
+        parquet = pq.ParquetFile(file, pre_buffer=False, arrow_extensions_enabled=True)
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+        rules.limits.check_shape(metadata.num_rows, len(schema))
+        # Only the schema that Arrow's writers add says that numbers are the codes of categories.
+        if written := (metadata.metadata or {}).get(b"ARROW:schema"):
+            declared = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written)))
+            schema = declared if declared.names == schema.names else schema
+
+    def read(position: int) -> pa.ChunkedArray:
+        name = schema.names[position]
+        # A name with a dot in it would also select a field of another column.
+        return parquet.read([name], use_threads=False)[name]
+
+    return _table("Parquet", schema, metadata.num_rows, read, rules)
 
 
-def read_arrow(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
+def read_arrow(file: IO[bytes], rules: Rules) -> Table:
     """Read an Arrow IPC file, which is also called Feather."""
+    return _read_ipc(file, pa.ipc.open_file, rules)
+
+
+def read_arrow_stream(file: IO[bytes], rules: Rules) -> Table:
+    """Read an Arrow IPC stream."""
+    return _read_ipc(file, pa.ipc.open_stream, rules)
+
+
+def _read_ipc(
+    file: IO[bytes], open_ipc: Callable[..., pa.RecordBatchReader], rules: Rules
+) -> Table:
     with reading("Arrow"):
-        return _table("Arrow", file, measure_arrow(file, False), pl.scan_ipc, options, limits)
+        # Columns are then views of one copy of the file, unless it is compressed.
+        budget.claim_bytes(file.seek(0, 2))
+        file.seek(0)
+        content = pa.py_buffer(file.read())
+        schema = open_ipc(content).schema
 
+        def read(position: int) -> pa.ChunkedArray:
+            options = pa.ipc.IpcReadOptions(included_fields=[position], use_threads=False)
+            return open_ipc(content, options=options).read_all().column(0)
 
-def read_arrow_stream(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
-    """Read an Arrow IPC stream. It has no index, so it is read whole."""
-
-    def scan(source: IO[bytes]) -> pl.LazyFrame:
-        return pl.read_ipc_stream(source).lazy()
-
-    with reading("Arrow"):
-        return _table("Arrow", file, measure_arrow(file, True), scan, options, limits)
+        # The rows are counted in a column, and one of fixed width is sure to be small.
+        fixed = (at for at, field in enumerate(schema) if pa.types.is_primitive(field.type))
+        row_count = len(read(next(fixed, 0))) if len(schema) else 0
+    return _table("Arrow", schema, row_count, read, rules)
 
 
 def _table(
     kind: str,
-    file: IO[bytes],
-    unpacked: Unpacked,
-    scan: Callable[[IO[bytes]], pl.LazyFrame],
-    options: FileOptions,
-    limits: Limits,
+    schema: pa.Schema,
+    row_count: int,
+    read: Callable[[int], pa.ChunkedArray],
+    rules: Rules,
 ) -> Table:
-    limits.check_shape(unpacked.rows, unpacked.columns)
-    limits.check("cells", unpacked.values)
-    limits.check("unpacked_bytes", unpacked.size, "The file")
-    budget.claim_bytes(unpacked.size)
-    budget.claim("read", unpacked.rows, 1)
-    file.seek(0)
-    frame = scan(file)
-    schema = frame.collect_schema()
-    names = schema.names()
-    small = max(unpacked.size, 8 * unpacked.values) < SMALL_BYTES
-    if small:
-        whole = frame.collect()
+    names = schema.names
+    rules.limits.check_shape(row_count, len(names))
+    budget.claim("read", row_count, 1)
 
     def sent(position: int) -> pl.Series:
         with reading(kind):
-            if small:
-                cells = whole.to_series(position)
-            else:
-                cells = frame.select(pl.nth(position)).collect().to_series()
-            if len(cells) != unpacked.rows:
+            cells = read(position)
+            if len(cells) != row_count:
                 raise ValueError("the metadata and the data disagree")
-            return cells
+            cells.validate(full=True)
+            return as_series(names[position], cells)
 
     def load(position: int, rules: Rules) -> Column:
+        is_coded = pa.types.is_dictionary(schema.field(position).type)
         with reading(kind):
-            return _column(names[position], sent(position), rules, limits)
+            return as_column(names[position], sent(position), is_coded, rules)
 
-    return Table(Source(names, unpacked.rows, load, sent), Rules.of(options))
-
-
-def _column(name: str, cells: pl.Series, rules: Rules, limits: Limits) -> Column:
-    dtype = cells.dtype
-    if dtype == pl.Float32 or dtype.is_decimal():
-        # By way of text, 13.99 stays 13.99, and so stays on its side of a bin's edge.
-        cells = cells.cast(pl.String)
-    if dtype.is_numeric() or dtype == pl.Null:
-        values = cells.cast(pl.Float64).to_numpy()  # NaN is how pandas writes a missing number
-        if len(infinite := np.isinf(values).nonzero()[0]):
-            values = np.where(np.isinf(values), np.nan, values)
-        return NumberColumn(name, values, rules, infinite)
-    if dtype == pl.Datetime:
-        cells = cells.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
-    elif not isinstance(dtype, TEXT_TYPES):
-        raise InvalidError(
-            "unsupported_column",
-            f"Column '{shorten(name)}' has the type {dtype.base_type()}. Convert it to numbers "
-            "or text.",
-            columns=[name],
-        )
-    cells = cells.cast(pl.String)
-    # A dictionary stores a long text once, however many rows repeat it.
-    size = int(cells.str.len_bytes().cast(pl.Int64).sum())
-    limits.check("unpacked_bytes", size, "The file")
-    budget.claim_bytes(size)
-    return TextColumn(name, cells, Spelling(typed=True), rules)
+    return Table(Source(names, row_count, load, sent), rules)

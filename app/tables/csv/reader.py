@@ -1,167 +1,124 @@
 """A table from delimited text."""
 
-import csv
 import io
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from dataclasses import replace
 from typing import IO
 
-import clevercsv
 import numpy as np
 import polars as pl
 
 from app import budget
-from app.errors import InvalidError, UnreadableError
-from app.limits import Limits
-from app.schemas.table import FileOptions
-from app.tables.csv.text import count_lines, recode
+from app.errors import InvalidError
+from app.tables.columns import Column, Indices
+from app.tables.csv.lines import NO_DELIMITER, Lines, find_delimiter, top_widths
+from app.tables.encoding import decode
 from app.tables.grid import TOP_LINES, Grid, find_grid
+from app.tables.rules import Rules
 from app.tables.table import Table
-from app.tables.text_column import rows_where
+from app.tables.text_column import Spelling, TextColumn, rows_where
 
-HEAD_CHUNKS = 5
-TOP_BYTES = 1 << 20
-SAMPLE_CHARACTERS = 1 << 15
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;|\t :])"?[,; ]*\n', re.IGNORECASE)
-LONE_NUMBER = re.compile(r"(^| )-?\d[\d.,]*( |$)", re.MULTILINE)
-NO_DELIMITER = "\x1f"
+# The bytes as sent, as a Python string of up to two bytes a letter, and as UTF-8.
+COPIES_WHILE_DECODING = 4
 
 
-def read_csv(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
+def read_csv(file: IO[bytes], rules: Rules, charset: str | None) -> Table:
     """Read every cell as text. What the text means is decided when its column is used."""
-    rows = max(count_lines(file) - TOP_LINES, 0)
-    chunks = recode(file, options.encoding)
-    head = b"".join(islice(chunks, HEAD_CHUNKS))
+    options, limits = rules.options, rules.limits
+    budget.claim_bytes(COPIES_WHILE_DECODING * file.seek(0, io.SEEK_END))
+    file.seek(0)
+    text, guessed_encoding = decode(file.read(), options.encoding or charset)
     delimiter = options.delimiter
-    if hint := SEPARATOR_LINE.match(head):
-        delimiter, head = delimiter or hint[1].decode(), head[hint.end() - 1 :]
-    guessed = delimiter is None
-    delimiter = delimiter or _delimiter(head)
-    width = max(_top_widths(head, delimiter, padded=True), default=1)
+    if hint := SEPARATOR_LINE.match(text):
+        delimiter, text = delimiter or hint[1].decode(), text[hint.end() - 1 :]
+    is_guessed = delimiter is None
+    delimiter = delimiter or find_delimiter(text)
+    rows = max(text.count(b"\n") - TOP_LINES, 0)
+    width = max(top_widths(text, delimiter, padded=True), default=1)
     limits.check_shape(rows, width)
     budget.claim("read", rows, width)
 
-    buffer = io.BytesIO()
-    buffer.writelines(chain([head], chunks))
-    text = buffer.getvalue()
-    reader = _Reader(text, delimiter, rows, limits)
-    grid = find_grid(reader.cells(), options)
-    if guessed and len(grid.names) > 1 and reader.top_widths[grid.header_line - 1 :][:1] == [1]:
+    lines = Lines(text, delimiter, rows, limits)
+    grid = _find_grid(lines, rules)
+    header = grid.layout.header_line
+    if is_guessed and header and len(grid.names) > 1 and lines.top_widths[header - 1 :][:1] == [1]:
         # One name heads one column, so the commas below it are decimal marks.
-        reader = _Reader(text, NO_DELIMITER, rows, limits)
-        grid = find_grid(reader.cells(), options)
-    reader.refuse_ragged(grid)
-    return grid.table(options, assume_point=reader.delimiter in (",", NO_DELIMITER))
+        lines = Lines(text, NO_DELIMITER, rows, limits)
+        grid = _find_grid(lines, rules)
+    if _has_row_names(grid, lines):
+        grid = replace(grid, names=["", *grid.names[:-1]])
+    _refuse_ragged(grid, lines)
+    spelling = _spelling(grid, lines.delimiter, guessed_encoding)
+
+    def column(name: str, cells: pl.Series, rules: Rules) -> Column:
+        return TextColumn(name, cells, spelling, rules)
+
+    return grid.table(rules, column)
 
 
-def _top(text: bytes) -> list[str]:
-    *lines, rest = text[:TOP_BYTES].decode(errors="ignore").split("\n", TOP_LINES)
-    return lines if lines and (len(lines) == TOP_LINES or len(text) > TOP_BYTES) else [*lines, rest]
+def _find_grid(lines: Lines, rules: Rules) -> Grid:
+    cells = lines.cells()
+
+    def has_cells(empty: Indices) -> Indices:
+        if cells.width > 1:
+            return empty[lines.widths[empty] > 1]
+        # In a file of one column a blank line is an empty cell, unless it only ends the file.
+        return empty[empty - np.arange(len(empty)) < cells.height - len(empty)]
+
+    return find_grid(cells, rules.options, has_cells)
 
 
-def _top_widths(text: bytes, delimiter: str, padded: bool) -> list[int]:
-    widths: list[int] = []
-    with suppress(csv.Error):
-        widths.extend(
-            map(len, csv.reader(_top(text), delimiter=delimiter, skipinitialspace=padded))
+def _spelling(grid: Grid, delimiter: str, guessed_encoding: str | None) -> Spelling:
+    marks = grid.marks_shown
+    mark = next(iter(marks)) if len(marks) == 1 else None
+    assume_point = delimiter in (",", NO_DELIMITER)
+    if assume_point and "comma" in marks:
+        mark, assume_point = None, False  # the format and the cells disagree
+    return Spelling(False, mark, assume_point, delimiter == ",", guessed_encoding)
+
+
+def _has_row_names(grid: Grid, lines: Lines) -> bool:
+    """Recognise R's write.table, whose header has no cell above the row names.
+
+    An unquoted delimiter in every row looks much the same, so it takes two more signs of R.
+    """
+    header, labels = grid.layout.header_line, grid.cells[:, 0]
+    if not header or not len(labels) or grid.names[-1] or grid.cells[:, -1].is_null().all():
+        return False
+    if lines.widths[header - 1] != grid.cells.width - 1 or not labels.is_unique().all():
+        return False
+    is_quoted = f'\n"{labels[0]}"{lines.delimiter}'.encode() in lines.text
+    is_counted = bool(labels.str.contains("^[0-9]+$").all())
+    return is_quoted + is_counted + (lines.delimiter in " \t") >= 2
+
+
+def _refuse_ragged(grid: Grid, lines: Lines) -> None:
+    """Refuse a line with more or fewer cells than the rest: its values may be in wrong columns."""
+    cells, header, row_lines = grid.cells, grid.layout.header_line, grid.layout.lines
+    ends_in_delimiter = re.compile(re.escape(lines.delimiter.encode()) + rb'(?:"")?(?:\n|\Z)')
+    if not cells.height or (
+        grid.names[-1] and not cells[:, -1].has_nulls() and not ends_in_delimiter.search(lines.text)
+    ):
+        return
+    widths = lines.widths[row_lines - 1]
+    usual = int(np.bincount(widths).argmax())
+    named = max((at + 1 for at, name in enumerate(grid.names) if name), default=0)
+    expected = max(int(lines.widths[header - 1]), named) if header else usual
+    is_ragged = widths < min(named, expected)
+    for column in cells[:, expected:]:
+        is_ragged[rows_where(column.str.strip_chars() != "")] = True
+    measure = f"the header on line {header} has {expected}"
+    if not header or not is_ragged.any():
+        # A shifted row whose last cell is blank shows only in its count of delimiters.
+        is_ragged, measure = widths != usual, f"most have {usual}"
+    if len(rows := is_ragged.nonzero()[0]):
+        raise InvalidError(
+            "ragged_rows",
+            f"Line {row_lines[rows[0]]} has {widths[rows[0]]} cells, but {measure}. Give each line "
+            "one cell per column and quote cells that hold the delimiter, or set "
+            "`file.delimiter`, `file.header_row` or, for notes below the table, "
+            "`file.footer_rows`.",
+            rows=rows,
+            lines=row_lines[rows],
         )
-    return widths
-
-
-def _delimiter(text: bytes) -> str:
-    lines = [line.strip(" ") for line in _top(text) if line.strip()]
-    sample = "\n".join(lines[:20])[:SAMPLE_CHARACTERS]
-    # Spaces between words alone are one column of labels.
-    offered = ",;\t| " if LONE_NUMBER.search(sample) else ",;\t|"
-    below_titles = lines[(len(lines) - 1) // 2 :]
-    common = [
-        mark
-        for mark in offered
-        if 2 * sum(mark in line for line in below_titles) > len(below_titles)
-    ]
-    if len(common) > 1:
-        dialect = clevercsv.Detector().detect(sample, delimiters=common)
-        return dialect.delimiter if dialect and dialect.delimiter else common[0]
-    return common[0] if common else NO_DELIMITER
-
-
-class _Reader:
-    """polars is fast but strict about quotes. The standard library rewrites what it refuses."""
-
-    def __init__(self, text: bytes, delimiter: str, rows: int, limits: Limits) -> None:
-        self.delimiter = delimiter
-        self._text = text
-        self._rows_at_least = rows
-        self._limits = limits
-        top = _top(text)
-        self.top_widths = _top_widths(text, delimiter, padded=False)
-        aligned = delimiter == " " and len(set(self.top_widths[len(top) // 2 :]) - {0}) > 1
-        self._padded = aligned or (delimiter == " " and "  " in next(filter(None, top), ""))
-        self._padded |= delimiter != " " and b'"' in text and f'{delimiter} "'.encode() in text
-
-    def cells(self) -> pl.DataFrame:
-        """Split every line, titles included."""
-        if not self._padded:
-            with suppress(pl.exceptions.PolarsError):
-                return self._split(self._text, max(self.top_widths, default=1))
-        width = int(self._widths().max(initial=1))
-        rewritten = io.StringIO()
-        csv.writer(rewritten, delimiter=self.delimiter, lineterminator="\n").writerows(self._rows())
-        return self._split(rewritten.getvalue().encode(), width)
-
-    def _split(self, text: bytes, width: int) -> pl.DataFrame:
-        self._limits.check_shape(self._rows_at_least, width)
-        return pl.read_csv(
-            b"\n" + text if text.startswith(b"x") else text,  # or polars may take it for zlib
-            has_header=False,
-            separator=self.delimiter,
-            schema=dict.fromkeys(map(str, range(max(width, 1))), pl.String),
-            skip_lines=int(text.startswith(b"x")),
-            missing_columns="insert",
-            raise_if_empty=False,
-        )
-
-    def _rows(self) -> Iterator[list[str]]:
-        delimiter = re.escape(self.delimiter.encode())
-        text = re.sub(rb'" +(?=' + delimiter + rb"|\n|\Z)", b'"', self._text)
-        return csv.reader(
-            io.TextIOWrapper(io.BytesIO(text), "utf-8"),
-            delimiter=self.delimiter,
-            skipinitialspace=self._padded,
-            strict=True,
-        )
-
-    def _widths(self) -> np.ndarray:
-        widths: list[int] = []
-        try:
-            widths.extend(map(len, self._rows()))
-        except csv.Error:
-            raise UnreadableError(
-                "unreadable_file",
-                f"Line {len(widths) + 1} has a quotation mark that is not closed, or a cell that "
-                'is too long. Inside a quoted cell, write a quotation mark as "".',
-            ) from None
-        return np.array(widths, np.intp)
-
-    def refuse_ragged(self, grid: Grid) -> None:
-        """Refuse a line with too few or too many cells: its values may be in the wrong columns."""
-        last = max((at for at, name in enumerate(grid.names) if name), default=0)
-        beyond = grid.cells[:, last + 1 :]
-        if not grid.cells[:, last].has_nulls() and all(c.is_null().all() for c in beyond):
-            return
-        widths = self._widths()
-        expected, widths = int(widths[grid.header_line - 1]), widths[grid.lines - 1]
-        ragged = widths <= last
-        for column in grid.cells[:, expected:]:
-            ragged[rows_where(column.str.strip_chars() != "")] = True
-        if len(rows := ragged.nonzero()[0]):
-            raise InvalidError(
-                "ragged_rows",
-                f"Line {grid.lines[rows[0]]} has {widths[rows[0]]} cells, but the header on line "
-                f"{grid.header_line} has {expected}. Give each line one cell per column and quote "
-                "cells that hold the delimiter, or set `file.delimiter`, `file.header_row` or, "
-                "for notes below the table, `file.footer_rows`.",
-                rows=rows,
-            )

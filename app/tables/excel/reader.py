@@ -1,134 +1,157 @@
 """A table from a sheet of an Excel workbook."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from io import BytesIO
 from typing import IO
+from zipfile import ZipFile
 
 import fastexcel
+import numpy as np
 import polars as pl
 
-from app.errors import MAX_LISTED, InvalidError, shorten
+from app import budget
+from app.errors import MAX_LISTED, InvalidError, UnsupportedMediaError, shorten
 from app.limits import Limits
-from app.schemas.table import FileOptions
-from app.tables.columns import Column, Kind, Numbers
+from app.schemas.table import DecimalMark
+from app.tables.columns import Column, Numbers
 from app.tables.damage import reading
-from app.tables.excel.workbook import Workbook
-from app.tables.grid import Grid, find_grid
+from app.tables.excel import percentages
+from app.tables.grid import find_grid
 from app.tables.rules import Rules
 from app.tables.table import Table
 from app.tables.text_column import Spelling, TextColumn
 
+KIND = "an Excel workbook"
+# Cells take about three times as much memory as their XML, or eight times an .xls file.
+MEMORY_PER_XML_BYTE = 3
+MEMORY_PER_XLS_BYTE = 8
 
-def read_excel(file: IO[bytes], options: FileOptions, limits: Limits) -> Table:
+
+def read_excel(file: IO[bytes], rules: Rules) -> Table:
     """Read a sheet as the text that a CSV would hold, so that both follow one set of rules."""
-    with reading("an Excel workbook"):
-        workbook = Workbook(file, limits) if file.read(2) == b"PK" else None
-        file.seek(0)
-        reader = fastexcel.read_excel(file.read())
-        sheet = _choose_sheet(reader, workbook, options)
-        has_commas = "comma" in ({options.decimal} if options.decimal else sheet.grid.marks_shown())
-        grid = replace(sheet.grid, cells=sheet.exact_cells(has_commas, options.percent == "points"))
+    with reading(KIND):
+        content = file.read()
+        archive = _open_archive(content, rules.limits) if content.startswith(b"PK") else None
+        budget.claim_bytes(MEMORY_PER_XLS_BYTE * len(content))
+        reader = fastexcel.read_excel(content)
+        sheet = _choose_sheet(reader, rules)
+        if archive:
+            percent_cells = percentages.in_xlsx(archive, sheet.name)
+        else:
+            percent_cells = percentages.in_xls(content, sheet.name)
+        return sheet.table(percent_cells, reader.sheet_names)
 
-    def column(name: str, cells: pl.Series, spelling: Spelling, rules: Rules) -> Column:
-        unsettled = options.percent is None and cells.name in sheet.percent_columns
-        return (_PercentColumn if unsettled else TextColumn)(name, cells, spelling, rules)
 
-    return grid.table(
-        options,
-        assume_point=not has_commas,
-        column=column,
-        sheet=sheet.name,
-        sheets=reader.sheet_names,
-    )
+def _open_archive(content: bytes, limits: Limits) -> ZipFile:
+    archive = ZipFile(BytesIO(content))
+    size = sum(member.file_size for member in archive.infolist())
+    limits.check("unpacked_bytes", size, "The file")
+    if "xl/workbook.xml" not in map(str.lower, archive.namelist()):
+        raise UnsupportedMediaError(
+            "unsupported_file",
+            "The file is a ZIP archive but not an .xlsx workbook. Unpack it, or save it as .xlsx "
+            "or CSV.",
+        )
+    budget.claim_bytes(MEMORY_PER_XML_BYTE * size)
+    return archive
 
 
 class _Sheet:
     """One sheet. fastexcel gives a column one type, so it is loaded once for each type needed."""
 
-    def __init__(
-        self,
-        reader: fastexcel.ExcelReader,
-        name: str,
-        workbook: Workbook | None,
-        options: FileOptions,
-    ) -> None:
+    def __init__(self, reader: fastexcel.ExcelReader, name: str, rules: Rules) -> None:
         self.name = name
         self._reader = reader
-        percentages = workbook.survey(name) if workbook else set()
+        self._rules = rules
         sheet = self._load("string")
-        self.visible = sheet.visible == "visible"
-        self.percent_columns = {
-            column.name for column in sheet.selected_columns if column.absolute_index in percentages
-        }
+        rules.limits.check_shape(sheet.height - 1, sheet.width)
+        self._positions = {column.name: column.absolute_index for column in sheet.selected_columns}
         self._text = sheet.to_polars()
-        self._options = options
+        self.is_empty = self._text.is_empty()
+        self.holds_table = sheet.visible == "visible" and min(self._text.shape) > 1
+        """As opposed to notes."""
 
     def _load(self, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         return self._reader.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
 
-    @property
-    def holds_table(self) -> bool:
-        """Tell a table from a sheet of notes."""
-        return self.visible and self._text.height > 1 and self._text.width > 1
-
-    @property
-    def is_empty(self) -> bool:
-        return self._text.is_empty()
-
     @cached_property
-    def grid(self) -> Grid:
-        return find_grid(self._text, self._options)
-
-    def exact_cells(self, decimal_comma: bool, percent_as_points: bool) -> pl.DataFrame:
-        """Give the rows of data, with the digits that fastexcel's text rounds away."""
-        rows = self.grid.lines - 1
-        numbers = self._load("float").to_polars()[rows]
+    def _is_stored_number(self) -> pl.DataFrame:
         # Only true numbers, not text that looks like one, can be read as booleans.
-        stored = self._load("boolean").to_polars()[rows] if decimal_comma else None
-        columns = []
-        for text in self.grid.cells:
-            exact, rounded = numbers[text.name], text.cast(pl.Float64, strict=False)
-            if percent_as_points and text.name in self.percent_columns:
-                exact = (100 * exact).round_sig_figs(15)
-            if (differs := (exact != rounded).fill_null(False)).any():
-                text = exact.cast(pl.String).zip_with(differs, text)
-            if stored is not None:
+        with reading(KIND):
+            return self._load("boolean").to_polars().select(pl.all().is_not_null())
+
+    def table(self, percent_cells: percentages.PercentCells, sheets: Sequence[str]) -> Table:
+        grid = find_grid(self._text, self._rules.options)
+        rows, marks = grid.layout.lines - 1, grid.marks_shown
+        numbers = self._load("float").to_polars()[rows]
+        cells = pl.DataFrame([_with_all_digits(text, numbers[text.name]) for text in grid.cells])
+
+        def column(name: str, text: pl.Series, rules: Rules) -> Column:
+            is_percent = pl.Series(np.isin(rows, percent_cells.get(self._positions[text.name], [])))
+            is_percent &= numbers[text.name].is_not_null()
+            unit = rules.options.percent or (rules.fitted or {}).get("percent")
+            if is_percent.any() and unit == "points":
+                is_percent &= self._is_stored_number[text.name].gather(rows)
+                points = (100 * numbers[text.name]).round_sig_figs(15).cast(pl.String)
+                text = points.zip_with(is_percent, text).alias(text.name)
+            mark = _decimal_mark(marks, rules)
+            if mark == "comma":
+                # Stored numbers must read the same way as the typed text around them.
                 commas = text.str.replace(".", ",", literal=True)
-                text = commas.zip_with(stored[text.name].is_not_null(), text)
-            columns.append(text.str.strip_suffix(" 00:00:00"))
-        return pl.DataFrame(columns)
+                text = commas.zip_with(self._is_stored_number[text.name].gather(rows), text)
+            make = _PercentColumn if is_percent.any() else TextColumn
+            return make(name, text, Spelling(mark=mark, assume_point=mark != "comma"), rules)
+
+        layout = grid.layout._replace(sheet=self.name, sheets=sheets)
+        return replace(grid, cells=cells, layout=layout).table(self._rules, column)
 
 
-def _choose_sheet(
-    reader: fastexcel.ExcelReader, workbook: Workbook | None, options: FileOptions
-) -> _Sheet:
-    names = reader.sheet_names
-    if options.sheet is None:
-        sheets = [_Sheet(reader, name, workbook, options) for name in names]
+def _with_all_digits(text: pl.Series, exact: pl.Series) -> pl.Series:
+    """Restore the digits that fastexcel's text rounds away, and drop the time from a plain date."""
+    differs = (exact != text.cast(pl.Float64, strict=False)).fill_null(False)
+    if differs.any():
+        text = exact.cast(pl.String).zip_with(differs, text)
+    return text.str.strip_suffix(" 00:00:00")
+
+
+def _decimal_mark(shown: set[DecimalMark], rules: Rules) -> DecimalMark | None:
+    """Stored numbers show a point whatever the language, so only a comma is a sign."""
+    if rules.options.decimal:
+        return rules.options.decimal
+    if "comma" in shown or (rules.fitted or {}).get("decimal") == "comma":
+        return "comma"
+    return "point" if shown else None
+
+
+def _choose_sheet(reader: fastexcel.ExcelReader, rules: Rules) -> _Sheet:
+    names, wanted = reader.sheet_names, rules.options.sheet
+    if wanted is None:
+        sheets = [_Sheet(reader, name, rules) for name in names]
         tables = [sheet for sheet in sheets if sheet.holds_table]
         tables = tables or [sheet for sheet in sheets if not sheet.is_empty][:1] or sheets[:1]
         if len(tables) == 1:
             return tables[0]
         code, cause = "ambiguous_sheet", "Several sheets hold a table."
         names = [sheet.name for sheet in tables]
-    elif options.sheet in names:
-        return _Sheet(reader, options.sheet, workbook, options)
+    elif wanted in names:
+        return _Sheet(reader, wanted, rules)
     else:
-        code, cause = "unknown_sheet", f"The workbook has no sheet '{shorten(options.sheet)}'."
+        code, cause = "unknown_sheet", f"The workbook has no sheet '{shorten(wanted)}'."
     listed = ", ".join(f"'{shorten(name)}'" for name in names[:MAX_LISTED])
-    raise InvalidError(code, f"{cause} Set `file.sheet` to one of {listed}.")
+    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+    raise InvalidError(code, f"{cause} Set `file.sheet` to one of {listed}{more}.", choices=names)
 
 
 class _PercentColumn(TextColumn):
     """Excel shows 8.9% and stores 0.089, and a model fitted on one misjudges the other."""
 
-    def kind(self) -> Kind:
-        self.numbers()  # refuses
-        return super().kind()
-
     def numbers(self) -> Numbers:
-        raise self.error(
-            "ambiguous_percent",
-            "is formatted as percentages. Set `file.percent` to `points` to read 8.9% as 8.9, as "
-            "in a CSV, or to `fraction` to read it as 0.089.",
-        )
+        if self.settled_percent(self._rules) is None:
+            raise self.error(
+                "ambiguous_percent",
+                'is formatted as percentages. Set `file.percent` to "points" to read 8.9% as 8.9, '
+                'as in a CSV, or to "fraction" to read it as 0.089.',
+            )
+        return super().numbers()

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from app.tables.columns import Column, Indices, Kind, Levels, Numbers, number_text, relabel
-from app.tables.rules import Rules
+from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS
+from app.tables.rules import Rules, word_key
 
 NUMBER_TYPES = frozenset({int, float})
-# Looser than any number that is read. Labels that all fail it are spared the full parser.
-NUMBER_LIKE = re.compile(r"^[\W_]*\d[\d\WeE]*$", re.MULTILINE)
+# Labels that all fail this are spared the full parser of numbers, which is slow to start.
+NUMBER_LIKE = re.compile(r"[\W_]*+\d[\d\WeE]*+")
 
 
 def _label(cell: str | float | bool | None) -> str | None:
@@ -26,30 +27,53 @@ class JsonColumn(Column):
 
     def __init__(self, name: str, cells: list[Any], rules: Rules) -> None:
         self.name = name
+        self.reading = rules.declared()
         self._cells = cells
         self._rules = rules
-        self.reading = rules.declared()
-        types = set(map(type, cells))
-        if list in types or dict in types:
+        try:
+            index = dict.fromkeys(cells, 0)
+        except TypeError:
             raise self.error(
                 "nested_cell",
                 "has an array or object in a cell. A cell is a number, text, true, false or null.",
                 self._rows_of([list, dict]),
-            )
+            ) from None
+        # As keys, true equals 1 and false equals 0, so only those keys can hide a mixture.
+        types = set(map(type, cells if 0 in index or 1 in index else index))
         self._mixes_booleans = bool in types and not types.isdisjoint(NUMBER_TYPES)
-        # As keys, true equals 1.
-        keys = list(map(_label, cells)) if self._mixes_booleans else cells
-        index = {key: code for code, key in enumerate(dict.fromkeys(keys))}
-        codes = np.fromiter(map(index.__getitem__, keys), np.intp, len(keys))
-        self._levels = relabel(codes, list(map(_label, index)))
+        if self._mixes_booleans:
+            cells = list(map(_label, cells))
+            index = dict.fromkeys(cells, 0)
+        labels = self._labels(index)
+        index.update(zip(index, range(len(index)), strict=True))
+        codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+        is_tidy = types == {str} and None not in labels
+        self._levels = Levels(codes, labels) if is_tidy else relabel(codes, labels)  # type: ignore[arg-type]
+
+    def _labels(self, distinct: Iterable[Any]) -> list[str | None]:
+        labels = list(map(_label, distinct))
+        longest, missing = self._rules.limits.max_cell_length, self._rules.missing
+        if max(map(len, filter(None, labels)), default=0) > longest:
+            is_long = [isinstance(cell, str) and len(cell) > longest for cell in self._cells]
+            self.refuse_long_cells(np.flatnonzero(is_long), longest)
+        if missing:
+            return [None if label and word_key(label) in missing else label for label in labels]
+        return labels
 
     def _rows_of(self, types: Iterable[type]) -> Indices:
         return np.flatnonzero(list(map(set(types).__contains__, map(type, self._cells))))
 
     def kind(self) -> Kind:
-        if not NUMBER_LIKE.search("\n".join(self.levels(None).labels)):
-            return "categorical"
-        return self._text.kind()
+        return self._kind
+
+    @cached_property
+    def _kind(self) -> Kind:
+        labels = self.levels(None).labels
+        if any(map(NUMBER_LIKE.fullmatch, labels)):
+            return self._text.kind()
+        if len(labels) > MAX_AMOUNTS_AS_LEVELS:
+            self.refuse_quantities(labels)
+        return "categorical"
 
     def numbers(self) -> Numbers:
         return self._text.numbers()
@@ -58,7 +82,9 @@ class JsonColumn(Column):
     def _text(self) -> Column:
         from app.tables.text_column import TextColumn  # loads polars
 
-        return TextColumn.from_levels(self.name, self._levels, self._rules)
+        text = TextColumn.from_levels(self.name, self._levels, self._rules)
+        text.reading = self.reading
+        return text
 
     def cell(self, row: int) -> str:
         return self._levels.labels[int(self._levels.codes[row])]

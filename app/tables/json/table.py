@@ -47,7 +47,7 @@ def from_json(
             return JsonColumn(names[position], packed, rules)
         return NumberColumn(names[position], packed, rules)
 
-    return Table(Source(names, row_count, load, sent), Rules.of(options))
+    return Table(Source(names, row_count, load, sent), Rules.of(options, limits))
 
 
 def _column_length(columns: dict[str, Any]) -> int:

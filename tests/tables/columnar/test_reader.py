@@ -2,13 +2,15 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 from io import BytesIO
+from uuid import UUID
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from app.limits import Limits
-from app.tables.columnar import reader
 
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
@@ -28,9 +30,7 @@ def write(request):
     return write
 
 
-@pytest.mark.parametrize("small_bytes", [0, 1 << 20], ids=["by column", "whole"])
-def test_every_usual_type(write, read, cells, monkeypatch, small_bytes):
-    monkeypatch.setattr(reader, "SMALL_BYTES", small_bytes)
+def test_every_usual_type(write, read, cells):
     content = write(
         {
             "^count$": pl.Series([1, None], dtype=pl.UInt8),
@@ -68,20 +68,70 @@ def test_unusable_columns_are_refused_only_when_used(write, read, refusal):
     assert table.levels("code").labels == ["007", "1"]
 
 
-@pytest.mark.parametrize(
-    ("columns", "limits", "code"),
-    [
-        ({"x": np.zeros(10_001)}, Limits(max_rows=10_000), "too_many_rows"),
-        ({"x": [[0] * 10_001]}, Limits(max_cells=10_000), "too_many_cells"),
-        ({"x": ["a" * 2_000_000]}, Limits(max_unpacked_bytes=10**6), "too_many_unpacked_bytes"),
-    ],
-)
-def test_limits_are_checked_from_the_metadata(write, read, refusal, columns, limits, code):
-    assert refusal(lambda: read(write(columns), limits)).code == code
+def test_too_many_rows_are_refused(write, read, refusal):
+    content = write({"x": np.zeros(10_001)})
+    assert refusal(lambda: read(content, Limits(max_rows=10_000))).code == "too_many_rows"
+
+
+def test_an_unused_column_is_not_unpacked(write, read):
+    content = write({"notes": ["a" * 8_000_000], "x": [1.5]})
+    pool = pa.proxy_memory_pool(usual := pa.default_memory_pool())
+    pa.set_memory_pool(pool)
+    try:
+        assert read(content, Limits(max_unpacked_bytes=10**6)).numbers("x").values.tolist() == [1.5]
+    finally:
+        pa.set_memory_pool(usual)
+        POOLS.append(pool)
+    assert pool.max_memory() < len(content) + 10**6
+
+
+# A pool must outlive what was allocated from it.
+POOLS = []
+LOAN_ID = UUID(int=7)
+RARE_TYPES = {
+    "offset": (pa.array([0], pa.timestamp("ms", "+05:30")), "1970-01-01 05:30:00"),
+    "wide decimal": (pa.array([Decimal("1.25")], pa.decimal256(50, 2)), 1.25),
+    "uuid": (pa.array([LOAN_ID.bytes], pa.uuid()), str(LOAN_ID)),
+    "coded numbers": (pa.array([10]).dictionary_encode(), "10"),
+    "coded text": (pa.array(["10"]).dictionary_encode(), "10"),
+}
+
+
+def as_arrow(table):
+    file = BytesIO()
+    with pa.ipc.new_file(file, table.schema) as writer:
+        writer.write(table)
+    return file.getvalue()
+
+
+def as_parquet(table):
+    pq.write_table(table, file := BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("save", [as_arrow, as_parquet])
+@pytest.mark.parametrize("name", RARE_TYPES)
+def test_rarer_types(read, cells, save, name):
+    column, expected = RARE_TYPES[name]
+    assert cells(read(save(pa.table({"c": column, "x": [1]})))) == {"c": [expected], "x": [1]}
+
+
+def test_an_interval_spoils_no_other_column(read, refusal):
+    term = pa.array([(1, 2, 3)], pa.month_day_nano_interval())
+    table = read(as_arrow(pa.table({"term": term, "x": [1]})))
+    assert table.numbers("x").values.tolist() == [1]
+    assert refusal(lambda: table.kind("term")).code == "unsupported_column"
+
+
+def test_kept_cells_keep_their_type(write, read):
+    table = read(write({"id": [2**60 + 1, None], "opened": [date(2024, 1, 31), None]}))
+    assert table.sent_values("id") == [2**60 + 1, None]
+    assert table.sent_values("opened") == ["2024-01-31", None]
+    assert table.sent_series("opened").dtype == pl.Date
 
 
 def test_one_long_text_in_many_rows_is_refused(write, read, refusal):
-    content = write({"x": pl.Series(["a" * 10_000] * 1000, dtype=pl.Categorical)})
+    content = write({"x": pl.Series(["a" * 1000] * 2000, dtype=pl.Categorical)})
     limits = Limits(max_unpacked_bytes=10**6)
     assert refusal(lambda: read(content, limits).kind("x")).code == "too_many_unpacked_bytes"
 

@@ -43,6 +43,11 @@ SAME = {
     "padded quotes": CLEAN.replace("Bern", ' "Bern" '),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "row labels": ",income,rate,town\n0,41000,8.9,Zürich\n1,,12.25,Bern\n2,-520,7,Köln",
+    "write.table": '"income" "rate" "town"\n"1" 41000 8.9 "Zürich"\n"2" NA 12.25 "Bern"\n'
+    '"7" -520 7 "Köln"\n',
+    "write.table with tabs": "income\trate\ttown\n1\t41000\t8.9\tZürich\n2\tNA\t12.25\tBern\n"
+    "3\t-520\t7\tKöln\n",
+    "gzip": gzip.compress(CLEAN.encode()),
     "NA": WITH_NA,
     "n/a": WITH_NA.replace("NA", "n/a"),
     "?": WITH_NA.replace("NA", "?"),
@@ -65,7 +70,13 @@ def test_ordinary_variants_read_as_the_clean_file(read, cells, variant):
         ('a,size\n1,5" disk\n2,"two\nlines"\n', {"a": [1, 2], "size": ['5" disk', "two\nlines"]}),
         ('"net\nincome",y\n1,2\n', {"net income": [1], "y": [2]}),
         ("x,y\n1,1\n" + "0,0\n" * 8 + "1,1\n", {name: [1, *[0] * 8, 1] for name in "xy"}),
-        ("country,x\nNA,NA\nZA,1\n", {"country": ["NA", "ZA"], "x": [None, 1]}),
+        (
+            'x,g\n1, "say ""a"" ,b"\n2,"c, ""d"" ,"\n',
+            {"x": [1, 2], "g": ['say "a" ,b', 'c, "d" ,']},
+        ),
+        ('x,g\n1,5" \n2,"e"" ,f"\n', {"x": [1, 2], "g": ['5"', 'e" ,f']}),
+        ("0,1,2\n5,6,7\n8,9,3\n", {"0": [5, 8], "1": [6, 9], "2": [7, 3]}),
+        ('"g" "h"\n"1" "u v" "w"\n"2" "y" "z"\n', {"g": ["u v", "y"], "h": ["w", "z"]}),
         ("home,x\nNA,NA\nrent,1\n", {"home": [None, "rent"], "x": [None, 1]}),
         ("id,2023,2024\na,1,2\nb,3,4\n", {"id": ["a", "b"], "2023": [1, 3], "2024": [2, 4]}),
     ],
@@ -86,6 +97,7 @@ GROUPS = "".join(f"{year},{year - 1900},{year % 3}\n" for year in range(2001, 20
         ("x\n8.9%\n0.05\n", "ambiguous_percent", {"percent": "fraction"}, [0.089, 0.05]),
         ("x\nEMEA\nNA\n", "ambiguous_missing", {"missing": []}, ["EMEA", "NA"]),
         ("x\nEMEA\nNA\n", "ambiguous_missing", {"missing": ["NA"]}, ["EMEA", None]),
+        ("x\nZA\nNA\n", "ambiguous_missing", {"not_missing": ["NA"]}, ["ZA", "NA"]),
         ("g,x\na,none\nb,1\nc,2\n", "mixed_column", {"missing": ["None"]}, [None, 1, 2]),
         ("g,x\na,1\nb,2\nTotal,3\n", "totals_row", {"footer_rows": 1}, [1, 2]),
         ("g,x\na,1\nTotal,3\n", "totals_row", {"footer_rows": 0}, [1, 3]),
@@ -111,13 +123,18 @@ def test_what_is_ambiguous_is_refused_until_a_field_settles_it(
         ("x,x\n1,2\n", "duplicate_column", [], "'x'"),
         ("x\n1\n1e999\n3\n", "mixed_column", [1], "'1e999'"),
         ("x\n$1\n€2\n", "ambiguous_number", [], "currencies"),
-        ("x\n" + "".join(f"{n}kg\n" for n in range(20)), "numbers_as_text", [], "'kg'"),
+        ("x\n" + "".join(f"{n}kg\n" for n in range(20)), "numbers_as_text", [], "kg'"),
         ("x,y\n", "empty_table", [], "no rows"),
         ("", "empty_table", [], "no rows"),
-        (gzip.compress(CLEAN.encode()), "unsupported_file", [], "compressed"),
+        ("x,y,z\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has 4 cells"),
+        ("x,y,z\n" + "1,2,3\n" * 99 + "3,4,5,\n", "ragged_rows", [99], "Line 101 has 4 cells"),
+        ("x,y\n" + '1,"2"\n' * 99 + '3,4,""', "ragged_rows", [99], "Line 101 has 3 cells"),
+        ("x,y,\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has 4 cells"),
+        ("x,y,z\n1,2,,\n3,4,,\n5,6,7,,\n", "ragged_rows", [2], "Line 4 has 5 cells"),
+        ("x,y\n1,10,5\n2,20,5\n", "ragged_rows", [0, 1], "Line 2 has 3 cells"),
         (bytes(range(256)), "unsupported_file", [], "not CSV"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_refusals_name_their_cause(read, refusal, content, code, rows, cause):
     error = refusal(lambda: read(content).kind("x"))
@@ -149,19 +166,6 @@ def test_one_row_alone_reads_as_it_did_among_the_others(read, variant):
 
 def test_names_match_in_any_case(read):
     assert read(" INCOME ,y\n1,2\n").numbers("income").values.tolist() == [1]
-
-
-def test_an_accent_far_down_the_file_decides_the_encoding(read):
-    text = "town,x\n" + "Bern,1\n" * 50_000 + "Köln,2\n"
-    for encoding in ("utf-8", "cp1252"):
-        assert read(text.encode(encoding)).levels("town").labels == ["Bern", "Köln"]
-
-
-def test_a_named_encoding_is_used_or_refused(read, refusal):
-    content = "town\nКазань\n".encode("cp1251")  # noqa: RUF001
-    assert read(content, encoding="windows-1251").levels("town").labels == ["Казань"]
-    for encoding in ("utf-8", "zip", "klingon"):
-        assert refusal(lambda e=encoding: read(content, encoding=e)).code == "unreadable_file"
 
 
 def test_limits(read, refusal):

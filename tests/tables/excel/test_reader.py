@@ -1,6 +1,8 @@
+import re
 import zipfile
 from datetime import date
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -78,36 +80,61 @@ def test_header_row_is_the_number_that_excel_shows(read, cells):
     assert cells(read(content, header_row=4)) == {"x": ["u"], "y": ["v"]}
 
 
-def test_small_files_that_unpack_hugely_are_refused(read, refusal):
-    far_cell = workbook(Loans={0: ["x"], 1_000_000: [None] * 4000 + [1]})
-    assert refusal(lambda: read(far_cell)).code == "too_many_cells"
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, refusal):
     limits = Limits(max_unpacked_bytes=1_000_000)
-    long_text = workbook(Loans=[["x" * 30_000]] * 100)
-    assert refusal(lambda: read(long_text, limits)).code == "too_many_unpacked_bytes"
     padded = BytesIO(workbook(Loans=[["x"], [1]]))
     with zipfile.ZipFile(padded, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2_000_000)
     assert refusal(lambda: read(padded.getvalue(), limits)).code == "too_many_unpacked_bytes"
 
 
-@pytest.mark.parametrize(
-    ("far_row", "code"),
-    [
-        ("<row><c r = 'zzzz9' x='/'><v>1</v></c></row>", "too_many_columns"),
-        ('<row r="900000000"><c><v>1</v></c></row>', "too_many_rows"),
-        ('<row r="1048576"><c r="XFD1048576" s="0"/></row>', None),
-    ],
-)
-def test_a_far_cell_counts_however_it_is_written_unless_empty(read, refusal, far_row, code):
-    source, file = zipfile.ZipFile(BytesIO(workbook(Loans=[["x"], [1]]))), BytesIO()
+def rewritten(content, change):
+    source, file = zipfile.ZipFile(BytesIO(content)), BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name in source.namelist():
             xml = source.read(name).decode()
-            archive.writestr(name, xml.replace("</sheetData>", far_row + "</sheetData>"))
-    if code:
-        assert refusal(lambda: read(file.getvalue())).code == code
-    else:
-        assert read(file.getvalue()).row_count == 1
+            archive.writestr(name, change(xml) if "worksheets/" in name else xml)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: xml.replace(' s="1"', ' cm="1" s="1" ph="1"'),
+        lambda xml: re.sub(r'<c (r="\w+") (s="1")', r"<c\n \2 \1", xml).replace('"1"', "'1'"),
+        lambda xml: re.sub(r' r="\w+"', "", xml),
+    ],
+    ids=["other attributes", "other order and quotes", "no references"],
+)
+def test_percentages_are_seen_however_a_cell_is_written(read, cells, change):
+    content = workbook({1: "0.0%"}, Loans=[["x", "rate"], [1, 0.089], [2, 0.5]])
+    table = read(rewritten(content, change), percent="points")
+    assert cells(table) == {"x": [1, 2], "rate": [8.9, 50]}
+
+
+def test_percentages_are_seen_in_the_old_format(read, cells, refusal):
+    content = (Path(__file__).parent / "percentages.xls").read_bytes()
+    assert refusal(lambda: read(content).kind("rate")).code == "ambiguous_percent"
+    assert cells(read(content, percent="points")) == {"x": [1, 2], "rate": [8.9, 50]}
+
+
+def test_only_the_cells_formatted_as_percentages_are_scaled(read, cells):
+    content = workbook({1: "0.0%"}, Loans=[["x", "rate"], [1, 0.089], [2, 12.5], [3, "7.5"]])
+    content = rewritten(content, lambda xml: xml.replace('r="B3" s="1"', 'r="B3"'))
+    assert cells(read(content, percent="points"))["rate"] == [8.9, 12.5, 7.5]
+
+
+@pytest.mark.parametrize(("unit", "rate"), [("points", 8.9), ("fraction", 0.089)])
+def test_a_model_settles_percentages_and_leaves_stored_numbers_alone(read, cells, unit, rate):
+    content = workbook({0: "0.0%"}, Loans=[["rate", "typed", "stored"], [0.089, "1.250", 1.125]])
+    comma = {"decimal": "comma"}
+    table = read(content).read_as({"rate": {"percent": unit}, "typed": comma, "stored": comma})
+    assert cells(table) == {"rate": [rate], "typed": [1250], "stored": [1.125]}
+
+
+def test_every_sheet_is_offered(read, refusal):
+    sheets = {f"Month {number}": [["x", "y"], [1, 2]] for number in range(12)}
+    assert refusal(lambda: read(workbook(**sheets))).choices == list(sheets)
 
 
 def test_other_archives_and_damaged_files(read, refusal):

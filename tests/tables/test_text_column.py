@@ -1,0 +1,82 @@
+import pytest
+
+from app.limits import Limits
+from app.tables import from_json
+
+AMOUNTS = [1250, 980, 12000, 400, 15300, 7100]
+
+
+def column(texts):
+    return "x;y\n" + "".join(f"{text};1\n" for text in texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("R$ 1.250,00", "1 250,00 zł", "CHF 1'250.00", "US$1,250.00", "1.250,00 EUR"),
+        *("kr. 1.250,00", "Rs. 1,250.00", "1250円", "$1,250.00 USD", "1\u00a0250 Kč"),
+    ],
+)
+def test_an_amount_with_its_currency_is_a_number(read, cells, text):
+    assert cells(read(column([text, "0"])))["x"] == [1250, 0]
+
+
+def test_accounting_zero_is_zero_unless_declared_missing(read, cells):
+    text = column([" $ -   ", "$ -", " $ 12.50 "])
+    assert cells(read(text))["x"] == [0, 0, 12.5]
+    assert cells(read(text, missing=["$ -"]))["x"] == [None, None, 12.5]
+
+
+@pytest.mark.parametrize(
+    ("texts", "code", "advice"),
+    [
+        (["Exempt"] * 50 + AMOUNTS, "mixed_column", "file.missing"),
+        ([f"{word}x" for word in "abcdefghijklmnopqrst"] + [*range(13)], "mixed_column", "type"),
+        ([f"XOF {amount}" for amount in AMOUNTS], "numbers_as_text", "XOF"),
+        ([f"Gs.{amount:,}" for amount in AMOUNTS] + ["none"], "numbers_as_text", "Gs"),
+        ([f"{months} months" for months in range(13)] + ["new"], "numbers_as_text", "months"),
+    ],
+)
+def test_many_numbers_never_become_levels_unasked(read, refusal, texts, code, advice):
+    for table in (read(column(texts), decimal="point"), from_json({"x": texts})):
+        error = refusal(lambda table=table: table.kind("x"))
+        assert error.code == code
+        assert advice in error.detail
+        assert len(table.levels("x").labels) == len(set(texts))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [f"{grade}{step}" for grade in "ABCDEFG" for step in range(1, 6)],
+        [f"B{number}" for number in range(100, 160)],
+        [f"Branch {number}" for number in range(100, 160)],
+        [f"{years} years" for years in range(12)],
+        [f"{year}Q{quarter}" for year in range(2015, 2025) for quarter in range(1, 5)],
+        ["none"] * 9 + [1, 2, 3, 4],
+        ["RM1", "RM2"],
+        ["USD", "EUR"],
+    ],
+)
+def test_codes_with_digits_stay_levels(read, texts):
+    assert read(column(texts)).kind("x") == from_json({"x": texts}).kind("x") == "categorical"
+
+
+def test_two_lettered_currencies_are_refused(read, refusal):
+    assert refusal(lambda: read(column(["12 EUR", "13 USD"])).kind("x")).code == "ambiguous_number"
+
+
+def test_a_declared_word_adds_to_the_usual_ones(read, cells, refusal):
+    text = "home,state\nrent,CA\nNA,NA\nunknown,unknown\n"
+    assert refusal(lambda: read(text, missing=["unknown"]).levels("state")).rows == [1]
+    assert read(text, missing=["unknown"]).levels("home").labels == ["rent"]
+
+
+def test_a_long_cell_is_refused_only_where_it_is_used(read, refusal):
+    accents = "a." + "\u0301\u0316" * 30_000
+    limits = Limits(max_cell_length=3)
+    for table in (read(column([accents])), from_json({"x": [accents], "y": [1]})):
+        assert table.kind("y") == "numeric"
+        error = refusal(lambda table=table: table.levels("x"))
+        assert (error.code, error.rows) == ("cell_too_long", [0])
+    assert read(column(["ééé"]), limits).levels("x").labels == ["ééé"]
