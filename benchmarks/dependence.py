@@ -15,7 +15,7 @@ from benchmarks.in_process import fit
 
 Request = dict[str, Any]
 
-POPULATION, DEFAULT_RATE, KEEP_ONE_IN = 5000, 0.03, 10
+POPULATION, DEFAULT_RATE, KEEP_ONE_IN = 2000, 0.15, 10
 RATING_EFFECTS = {"A": 0.0, "B": 0.8, "C": 1.6, "D": 2.6}
 ECONOMY_EFFECT, YEAR_SHOCK = 0.3, 0.5
 

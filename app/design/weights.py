@@ -42,9 +42,9 @@ def refuse_ambiguous_weights(column: str, counts: Counts, x: Floats) -> None:
     assert counts.weights is not None
     used = counts.trials > 0
     weights, has_event = counts.weights[used], counts.events[used] > 0
-    if len(weights) < _FEWEST_ROWS:
+    if len(weights) < _FEWEST_ROWS or weights.min() == weights.max():
         return
-    if weights.min() < weights.max() and np.array_equal(counts.trials[used], weights**2):
+    if np.array_equal(counts.trials[used], weights**2):
         finding = "equal the trials, so each group would count twice over"
     elif has_event.all() or not has_event.any():
         return

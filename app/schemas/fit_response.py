@@ -81,7 +81,7 @@ class FitSummary(TypedDict):
     rows_used: int
     """Those that have trials and were not dropped."""
     rows_dropped: int
-    """Those left out for missing cells."""
+    """Those left out for missing cells or an undecided outcome."""
     events_dropped: float
     """The weighted events of the dropped rows."""
     trials: float

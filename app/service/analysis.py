@@ -70,9 +70,9 @@ def analyse(
     check_magnitudes(options, training, total, means)
     if options.weights is not None and options.weights_are is None:
         refuse_ambiguous_weights(options.weights, training.counts, training.x)
-    hypotheses, contrasts = list_hypotheses(options, design), contrast_matrix(options, design)
+    hypotheses, contrasts = list_hypotheses(options, training), contrast_matrix(options, design)
     groups = [hypothesis.positions for hypothesis in hypotheses]
-    dependence = _dependence(options, training)
+    dependence = _dependence(training)
     infer = firth.profile_inference if options.inference == "profile" else firth.wald_inference
 
     try:
@@ -121,12 +121,8 @@ def calibrate(fit: firth.Fit, options: CalibrationOptions | None) -> firth.Calib
     return firth.flic(fit) if options.method == "flic" else firth.flac(fit)
 
 
-def sampling_weights(options: FitOptions, training: Training) -> Floats | None:
-    return training.counts.weights if options.weights_are == "sampling" else None
-
-
-def _dependence(options: FitOptions, training: Training) -> firth.Dependence | None:
-    weights = sampling_weights(options, training)
+def _dependence(training: Training) -> firth.Dependence | None:
+    weights = training.exposure.sampling_weights
     if weights is None and training.clusters is None:
         return None
     return firth.Dependence(training.clusters, weights)

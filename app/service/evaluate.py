@@ -8,9 +8,10 @@ from pydantic import ValidationError
 from scipy.special import betainc
 
 from app import budget
+from app.design.exclusions import dropped_warning
 from app.design.faults import Fault, among, no_trials_error, refusal
 from app.design.feature import MISSING, Floats
-from app.design.outcome import Counts, read_counts
+from app.design.outcome import Counts, read_outcomes
 from app.design.weights import refuse_ambiguous_weights
 from app.design.wording import amount, counted, names, notice
 from app.errors import InvalidError
@@ -44,13 +45,16 @@ def evaluate_with(
 ) -> EvaluateResponse:
     budget.claim("evaluate", table.row_count, len(model.estimates))
     weights, weights_are = _weights(model, options)
-    counts = read_counts(table, options.outcome or _fitted_outcome(model), weights)
+    table = model.read(table)
+    warnings: list[Notice] = []
+    counts, _ = read_outcomes(table, options.outcome or _fitted_outcome(model), weights, warnings)
     applicants = read_applicants(model, table)
 
     timer.enter("fit")
     log_odds = np.concatenate([applicants.block_log_odds(*block) for block in applicants.blocks()])
     applicants.mark_faults(log_odds)
-    warnings = applicants.warnings()
+    # A thin level casts doubt on one applicant's score, not on a measure of the whole table.
+    warnings += [warning for warning in applicants.warnings() if warning["code"] != "thin_levels"]
     used = _rows_to_use(applicants, counts, table, options, warnings)
     log_odds, events, trials = log_odds[used], counts.events[used], counts.trials[used]
 
@@ -82,7 +86,7 @@ def evaluate_with(
     return response
 
 
-def _weights(model: PreparedModel, options: NamedEvaluateOptions) -> tuple[str | None, object]:
+def _weights(model: PreparedModel, options: NamedEvaluateOptions) -> tuple[str | None, str | None]:
     """The column of weights, and what they are."""
     fitted = model.document.get("weights")
     column = options.weights if "weights" in options.model_fields_set else fitted
@@ -107,35 +111,36 @@ def _rows_to_use(
 ) -> NDArray[np.bool_]:
     """Leave out the rows that the fit would have. Refuse or skip others that cannot be scored."""
     used = counts.trials > 0
-
-    def leave_out(faults: list[Fault], code: str, verb: str, reason: str) -> None:
-        rows = np.unique(np.concatenate([fault.rows for fault in faults]))
-        used[rows] = False
-        columns = list(dict.fromkeys(fault.feature.name for fault in faults))
-        size = f"{counted(len(rows), 'row')} with {counted(counts.events[rows].sum(), 'event')}"
-        message = f"{verb} {size}, for cells in {names(columns)} that {reason}"
-        warnings.append(notice(code, message, columns=columns, rows=rows))
-
     if droppable := [
         fault
         for fault in among(applicants.faults, used)
         if fault.kind == MISSING and fault.feature.description["missing"] == "drop"
     ]:
-        reason = (
-            "are missing, as the fit did. To measure the model on every row, fit it with "
-            '`encoding.missing` set to "level".'
-        )
-        leave_out(droppable, "rows_dropped", "Dropped", reason)
+        columns, rows = _locate(droppable)
+        used[rows] = False
+        warnings.append(dropped_warning(columns, rows, counts))
     if faults := among(applicants.faults, used):
         if options.invalid_rows == "error":
             raise refusal(faults, table, _SKIP_ADVICE)
-        if not (used & applicants.sound_rows()).any():
+        columns, rows = _locate(faults)
+        used[rows] = False
+        if not used.any():
             raise refusal(faults, table)
-        reason = "the model cannot score. The figures describe the other rows."
-        leave_out(faults, "rows_skipped", "Skipped", reason)
+        message = (
+            f"Skipped {counted(len(rows), 'row')} with "
+            f"{counted(counts.events[rows].sum(), 'event')}, for cells in {names(columns)} that "
+            "the model cannot score. The figures describe the other rows."
+        )
+        warnings.append(notice("rows_skipped", message, columns=columns, rows=rows))
     if not used.any():
         raise no_trials_error()
     return used
+
+
+def _locate(faults: list[Fault]) -> tuple[list[str], NDArray[np.intp]]:
+    """The columns and the rows that have these faults."""
+    columns = list(dict.fromkeys(fault.feature.name for fault in faults))
+    return columns, np.unique(np.concatenate([fault.rows for fault in faults], dtype=np.intp))
 
 
 def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:

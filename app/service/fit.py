@@ -191,6 +191,8 @@ def _summary(analysis: Analysis) -> FitSummary:
     }
     if training.clusters is not None:
         summary["clusters"] = int(training.clusters.max()) + 1
+    if training.weight_scale is not None:
+        summary["weight_scale"] = training.weight_scale
     return summary
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.design.feature import Floats
 from app.design.matrix import Design
+from app.design.training import Training
 from app.design.wording import names, quoted
 from app.errors import InvalidError, shorten
 from app.schemas.fit_request import FitOptions
@@ -22,21 +23,16 @@ class JointHypothesis(NamedTuple):
     positions: list[int]
 
 
-def list_hypotheses(options: FitOptions, design: Design) -> list[JointHypothesis]:
+def list_hypotheses(options: FitOptions, training: Training) -> list[JointHypothesis]:
     """The whole model, each term that has several coefficients, then the tests asked for."""
+    design = training.design
     slopes = list(range(design.has_intercept, len(design.columns)))
     found = [JointHypothesis(WHOLE_MODEL, None, slopes)] if slopes else []
     for term, positions in design.terms.items():
         if len(positions) > 1:
             found.append(JointHypothesis(":".join(term), ":".join(term), positions))
     for test in options.tests or ():
-        if not (
-            positions := [
-                i
-                for i, c in enumerate(design.columns)
-                if any(f.feature in test.features for f in c)
-            ]
-        ):
+        if not (positions := training.involving(test.features)):
             raise InvalidError(
                 "empty_test",
                 f"The test {quoted(test.name)} has nothing to test, since no coefficient was "

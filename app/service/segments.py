@@ -3,9 +3,11 @@
 import numpy as np
 
 from app import budget
-from app.design.roles import check_roles
+from app.design.outcome import read_outcomes
+from app.design.roles import check_roles, columns_used
 from app.design.source import merge_spellings
 from app.design.spellings import name_levels
+from app.design.weights import refuse_ambiguous_weights
 from app.design.wording import counted, notice, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
@@ -61,11 +63,20 @@ def fit_segments(
 def _check_request(options: SegmentsOptions, table: Table, limits: Limits) -> None:
     """Refuse once what would be wrong in every segment."""
     check_roles(options, limits)
-    outcome = options.outcome
-    roles = (outcome.column, outcome.events, outcome.trials, options.weights, options.offset)
-    for name in (*roles, *options.features):
+    for name in (*columns_used(options), options.cluster):
         if name is not None and name not in table:
             table.column(name)  # Raises the table's own error, with its suggestion.
+    if options.weights is not None and options.weights_are is None:
+        _check_weights(options, options.weights, table)
+
+
+def _check_weights(options: SegmentsOptions, column: str, table: Table) -> None:
+    """A small segment cannot show what its weights are, but the whole table can."""
+    try:
+        counts, _ = read_outcomes(table, options.outcome, column, [])
+    except InvalidError:
+        return  # The segment that has the faulty cell reports it.
+    refuse_ambiguous_weights(column, counts, np.zeros((1, table.row_count)))
 
 
 def _split(

@@ -11,6 +11,7 @@ import numpy as np
 
 from app import budget, firth
 from app.design.feature import Floats
+from app.design.folds import FoldDesigns
 from app.design.training import Training, build_training
 from app.design.wording import notice
 from app.errors import InvalidError
@@ -18,7 +19,7 @@ from app.limits import Limits
 from app.schemas.base import Notice
 from app.schemas.fit_request import FitOptions, ValidationOptions
 from app.schemas.fit_response import Metrics, ValidationSummary
-from app.service.analysis import Analysis, calibrate, sampling_weights
+from app.service.analysis import Analysis, calibrate
 from app.service.metrics import Ranking
 from app.service.splits import Splitter
 from app.service.timing import Timer
@@ -104,16 +105,17 @@ def _seconds(training: Training, fits: int) -> float:
 def _run_repeats(
     options: FitOptions, training: Training, settings: ValidationOptions, repeats: range
 ) -> list[Metrics]:
-    weights = sampling_weights(options, training)
+    weights = training.exposure.sampling_weights
     splitter = Splitter(training.counts, weights, training.clusters, settings.folds)
-    budget.claim("wald", len(training.x[0]) * len(repeats), len(training.x))
+    budget.claim_seconds(_seconds(training, settings.folds * len(repeats)))
+    designs = FoldDesigns(training)
     results = []
     for repeat in repeats:
         rankings = []
         for fold in splitter.split(settings.seed, repeat):
             events = splitter.whole.events - fold.events
             trials = events + (splitter.whole.others - fold.others)
-            x = training.x
+            x = designs.matrix(trials)
             sample = firth.Sample(x, events, trials, training.offset, training.design.has_intercept)
             log_odds = _predict(sample, options)
             rankings.append(Ranking.of_fitted(log_odds, fold.events, fold.events + fold.others))
@@ -196,7 +198,7 @@ def _chance_std_error(analysis: Analysis) -> float:
     With sampling weights, each count is Kish's effective one, (Σw)² / Σw².
     """
     events, trials, _ = analysis.training.counts
-    weights = sampling_weights(analysis.options, analysis.training)
+    weights = analysis.training.exposure.sampling_weights
     reciprocals = (
         (outcome if weights is None else outcome * weights).sum() / outcome.sum() ** 2
         for outcome in (events, trials - events)

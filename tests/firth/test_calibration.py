@@ -62,3 +62,20 @@ def test_undefined_calibrations_say_why(calibrate, sample, reason):
     with pytest.raises(firth.CalibrationUndefinedError) as caught:
         calibrate(firth.fit(sample))
     assert caught.value.reason == reason
+
+
+def test_the_covariance_of_flic_keeps_the_slopes_and_frees_the_level(fit):
+    calibrated, x = firth.flic(fit), fit.sample.x
+    weights = fit.sample.trials * calibrated.probabilities * (1 - calibrated.probabilities)
+    mean = x @ weights / weights.sum()
+    assert_allclose(calibrated.covariance[1:, 1:], fit.covariance[1:, 1:])
+    assert_allclose(calibrated.covariance @ mean, [1 / weights.sum(), 0, 0], atol=1e-8)
+
+
+@pytest.mark.parametrize("rate", [1e-12, 0.3, 0.5, 1 - 1e-9])
+def test_a_rate_is_matched_across_a_gap_in_the_log_odds(rate):
+    offset = np.array([0.0, 0, 0, 0, -900, 900, 2000, -60])
+    fit = firth.fit(sample_of([], [0, 1, 0, 0, 0, 1, 1, 0], None, offset))
+    log_odds = firth.match_rate(fit, rate).log_odds
+    assert expit(log_odds).mean() == pytest.approx(rate, rel=1e-9)
+    assert expit(-log_odds).mean() == pytest.approx(1 - rate, rel=1e-9)

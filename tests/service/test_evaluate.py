@@ -1,12 +1,42 @@
 import numpy as np
 import pytest
-from scipy.stats import beta, ks_2samp
+from scipy.special import expit, logit
+from scipy.stats import beta, ks_2samp, norm
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
-from tests.calls import evaluate, fit, loans, refusal, score, take, warnings, with_cells
+from app.model.prepared import load_model
+from tests.calls import (
+    LIMITS,
+    call,
+    dumps,
+    evaluate,
+    fit,
+    loans,
+    refusal,
+    score,
+    take,
+    warnings,
+    with_cells,
+)
 
 TRAINING, DATA = loans(), loans(500, seed=1)
 METRICS = ("auc", "gini", "ks", "brier", "log_loss", "observed_events", "expected_events")
+
+
+def delong_limits(y, p, level):
+    wins = (np.sign(p[y == 1, None] - p[y == 0]) + 1) / 2
+    auc = wins.mean()
+    variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
+    return expit(
+        norm.ppf([(1 - level) / 2, (1 + level) / 2]) * np.sqrt(variance) / auc / (1 - auc)
+        + logit(auc)
+    )
+
+
+def slope_of(y, log_odds):
+    regression = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    return regression.fit(np.array(log_odds)[:, None], y).coef_.item()
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +54,15 @@ def test_metrics_agree_with_scikit_learn(features, weights):
     expected = [auc, 2 * auc - 1, ks, brier_score_loss(y, p), log_loss(y, p), y.sum(), p.sum()]
     result = evaluate(model, DATA)
     assert [result[name] for name in METRICS] == pytest.approx(expected, rel=1e-10)
-    assert result["warnings"] == [] or list(warnings(result)) == ["out_of_range"]
+    assert set(warnings(result)) <= {"out_of_range"}
+    assert result["jeffreys_p_value"] == pytest.approx(
+        beta.cdf(p.mean(), y.sum() + 0.5, (1 - y).sum() + 0.5)
+    )
+    limits = [result["auc_ci_lower"], result["auc_ci_upper"]]
+    assert limits == pytest.approx(delong_limits(y, p, 0.95))
+    assert result["calibration_slope"] == (
+        pytest.approx(slope_of(y, logit(p))) if features else None
+    )
     assert sum(grade["trials"] for grade in result["grades"]) == len(y)
 
 
@@ -73,3 +111,61 @@ def test_rows_are_dropped_only_if_the_fit_dropped_them():
     result = evaluate(model, data)
     assert result["auc"] == evaluate(model, take(DATA, range(2, 500)))["auc"]
     assert warnings(result)["rows_dropped"]["rows"] == [0, 1]
+
+
+def test_rows_that_cannot_be_scored_may_be_skipped_and_are_counted(model):
+    data = with_cells(DATA, "grade", "Z", [3, 4])
+    assert "`invalid_rows`" in refusal(evaluate, model, data).detail
+    result = evaluate(model, data, invalid_rows="skip")
+    skipped = warnings(result)["rows_skipped"]
+    assert (skipped["rows"], skipped["columns"]) == ([3, 4], ["grade"])
+    rest = evaluate(model, take(DATA, [row for row in range(500) if row not in (3, 4)]))
+    assert {**result, "warnings": []} == rest
+    assert refusal(evaluate, model, take(data, [3, 4]), invalid_rows="skip").code == "unseen_level"
+
+
+def test_a_named_model_gives_the_same_answer(model):
+    request = {"data": DATA, "confidence_level": 0.5}
+    result = call("evaluateNamed", request, named_model=load_model(dumps(model), LIMITS))
+    assert result == call("evaluate", {**request, "model": model})
+    y, p = np.array(DATA["y"]), np.array(score(model, DATA)["probabilities"])
+    assert [result["auc_ci_lower"], result["auc_ci_upper"]] == pytest.approx(
+        delong_limits(y, p, 0.5)
+    )
+
+
+def test_a_perfect_ranking_of_few_events_is_not_certain():
+    model = fit({"x": [1, 2, 3, 4, 5, 6], "y": [0, 0, 1, 0, 1, 1]}, ["x"])["model"]
+    result = evaluate(model, {"x": [1, 2, 3, 4, 5, 6], "y": [0, 0, 0, 0, 1, 1]})
+    assert (result["auc"], result["calibration_slope"]) == (1, None)
+    assert (result["auc_ci_lower"], result["auc_ci_upper"]) == (pytest.approx(0.025**0.5), 1)
+    assert evaluate(model, {"x": [1, 2, 3], "y": [0, 1, 0]})["auc_ci_lower"] is None
+
+
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_the_slope_is_found_beside_a_wild_log_odds(outcome):
+    model = fit(TRAINING, ["age"])["model"]
+    data = with_cells(with_cells(DATA, "age", 90_000, [0]), "y", outcome, [0])
+    expected = slope_of(data["y"], score(model, data)["log_odds"])
+    assert evaluate(model, data)["calibration_slope"] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("events", "trials", "way"),
+    [(40, 200, "low"), (4, 200, "high"), (26, 200, None), (105_000, 1_000_000, None)],
+)
+def test_only_a_plain_disagreement_is_warned_of(events, trials, way):
+    outcome = {"events": "e", "trials": "n"}
+    model = fit({"e": [10], "n": [100]}, [], outcome=outcome)["model"]
+    found = evaluate(model, {"e": [events], "n": [trials]})["warnings"]
+    assert [(w["code"], f"too {way}" in w["message"]) for w in found] == [
+        ("miscalibrated", True)
+    ] * bool(way)
+
+
+def test_equal_sampling_weights_add_no_certainty(model):
+    plain = evaluate(model, DATA)
+    result = evaluate(model, {**DATA, "w": [50] * 500}, weights="w", weights_are="sampling")
+    for name in ("auc_ci_lower", "auc_ci_upper", "jeffreys_p_value"):
+        assert result[name] == pytest.approx(plain[name])
+    assert result["trials"] == 50 * 500

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from app.service.decoding import decode
 from app.schemas.fit_request import FitOptions
+from app.service.decoding import decode
 from app.service.fit import fit_model
 from app.service.timing import Timer
 from tests.calls import JSON, LIMITS, by_name, column, dumps, fit, loans, score, take
@@ -161,3 +161,44 @@ def test_every_phase_is_timed():
     timer.enter("encode")
     assert list(timer.seconds) == ["decode", "fit", "separation", "inference", "encode"]
     assert min(timer.seconds.values()) > 0
+
+
+def test_the_model_scores_with_flic_by_default_and_says_so():
+    data = loans(80)
+    result, asked = fit(data, FEATURES), fit(data, FEATURES, calibration={"method": "flic"})
+    assert result["calibration"] == asked["calibration"]
+    assert (result["model"]["calibration"], result["model_reproduces"]) == (
+        "flic",
+        "calibration.probabilities",
+    )
+    assert sum(score(result["model"], data)["probabilities"]) == pytest.approx(sum(data["y"]))
+
+
+@pytest.mark.parametrize(
+    ("data", "fields"),
+    [
+        ({"y": [1] * 5, "age": [30, 40, 50, 60, 70]}, {}),
+        (loans(80), {"intercept": False}),
+        (loans(80), {"calibration": {"method": "none"}}),
+    ],
+)
+def test_without_flic_the_model_scores_with_the_plain_fit(data, fields):
+    result = fit(data, ["age"], **fields)
+    assert (result["model"].get("calibration"), result["model_reproduces"]) == (
+        None,
+        "fitted_probabilities",
+    )
+    assert score(result["model"], data)["probabilities"] == pytest.approx(
+        result["fitted_probabilities"]
+    )
+
+
+def test_levels_count_the_trials_and_events_of_every_level_and_bin():
+    data = {"grade": list("AAAB"), "age": [20, 30, 50, 60], "y": [0, 1, 0, 1], "w": [1, 2, 3, 4]}
+    levels = fit(data, ["grade", "age"], weights="w", encoding={"age": {"breaks": [40]}})["levels"]
+    assert [tuple(level.values()) for level in levels] == [
+        ("grade", "A", 6, 2),
+        ("grade", "B", 4, 4),
+        ("age", "<40", 3, 2),
+        ("age", ">=40", 7, 4),
+    ]

@@ -121,3 +121,86 @@ def test_a_limit_that_did_not_converge_is_null_and_named(monkeypatch):
     result = fit(loans(), ["age"])
     assert result["coefficients"][1]["ci_upper"] is None
     assert warnings(result)["inference_not_converged"]["columns"] == ["age"]
+
+
+def skewed_balances(seed, rows=300):
+    random = np.random.default_rng(seed)
+    return {"balance": random.lognormal(8, 1.2, rows).round(), "y": random.random(rows) < 0.1}
+
+
+def test_a_raw_balance_alone_is_no_reason_to_warn_of_leverage():
+    results = [fit(skewed_balances(seed), ["balance"], inference="wald") for seed in range(20)]
+    assert sum(max(result["leverages"]) > 0.2 for result in results) >= 10
+    assert not any("high_leverage" in warnings(result) for result in results)
+
+
+def test_a_thin_level_is_no_reason_to_warn_of_leverage():
+    result = fit(with_cells(loans(), "grade", "Z", [0, 1]), ["grade", "income"])
+    assert max(result["leverages"]) > 0.4
+    assert "high_leverage" not in warnings(result)
+
+
+def test_several_mistyped_amounts_are_named_with_their_feature():
+    data = with_cells(with_cells(loans(), "income", -9e6, [5, 6, 7]), "y", 1, [5])
+    warning = warnings(fit(data, ["age", "income"]))["high_leverage"]
+    assert (sorted(warning["rows"]), warning["columns"]) == ([5, 6, 7], ["income"])
+
+
+def test_a_far_off_number_that_decides_nothing_is_not_named():
+    data = {"x": [*range(40), 10_000], "n": [100] * 41}
+    data["e"] = [10 + 2 * x for x in range(40)] + [100]
+    assert "high_leverage" not in warnings(fit(data, ["x"], outcome=GROUPS))
+
+
+def test_a_number_that_is_nearly_always_zero_has_the_range_of_its_other_values():
+    data = {**loans(1000), "arrears": [0] * 988 + list(range(100, 1200, 100)) + [3000]}
+    result = fit(data, ["arrears"])
+    assert max(result["leverages"]) > 0.2
+    assert "high_leverage" not in warnings(result)
+
+
+def test_several_maxima_name_the_mistyped_row_as_the_table_numbers_it():
+    random = np.random.default_rng(5)
+    x = random.normal(size=25)
+    data = {"x": [None, *x, 300.0], "y": [0, *(x + random.logistic(size=25) > 0).astype(int), 1]}
+    result = fit(data, ["x"], encoding={"x": {"missing": "drop"}})
+    assert warnings(result)["multiple_maxima"]["rows"] == [26]
+
+
+@pytest.mark.parametrize(
+    ("events", "is_against"),
+    [([900, 2], True), ([10, 0], True), ([100, 2], False), ([400, 0], False)],
+)
+def test_an_estimate_that_points_against_its_data_is_named(events, is_against):
+    result = fit({"state": ["CA", "VT"], "e": events, "n": [1000, 2]}, ["state"], outcome=GROUPS)
+    warning = warnings(result).get("estimate_against_data")
+    assert (warning is not None and "'state[VT]'" in warning["message"]) == is_against
+
+
+@pytest.mark.parametrize("features", [[], ["x"]])
+def test_five_repaid_loans_are_not_told_to_change_features(features):
+    found = warnings(fit({"y": [1] * 5, "x": [1, 2, 3, 5, 8]}, features))
+    advice = found["separation"]["message"] + found["few_events"]["message"]
+    assert not any(words in advice for words in ("fewer features", "leaks", "Pool"))
+
+
+def test_overdispersion_is_met_by_the_cluster_that_it_advises():
+    random = np.random.default_rng(0)
+    events = random.binomial(500, random.beta(5, 45, 20).repeat(2))
+    data = {"year": np.arange(40) // 2, "rating": ["A", "B"] * 20, "e": events, "n": [500] * 40}
+    plain, clustered = (
+        fit(data, ["rating"], outcome=GROUPS, cluster=cluster) for cluster in (None, "year")
+    )
+    assert "`cluster`" in warnings(plain)["overdispersion"]["message"]
+    assert (clustered["warnings"], clustered["fit"]["clusters"]) == ([], 20)
+    assert clustered["coefficients"][0]["design_effect"] > 4
+    assert clustered["model"]["covariance"][0][0] > 4 * plain["model"]["covariance"][0][0]
+
+
+def test_clusters_that_say_little_are_warned_of():
+    data = {**loans(), "branch": list("abcdefghijklmnopqrst") * 20}
+    assert (
+        "only 3 clusters"
+        in warnings(fit(data, ["age"], cluster="grade"))["few_clusters"]["message"]
+    )
+    assert "is both" in warnings(fit(data, ["branch"], cluster="branch"))["few_clusters"]["message"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.design.feature import Floats
 from app.design.wording import counted, names, notice
 from app.schemas.base import Notice
-from app.service.analysis import Analysis, sampling_weights
+from app.service.analysis import Analysis
 
 # One trial decides this share of a coefficient. It is low enough for a few like errors to share.
 _HIGH_LEVERAGE = 0.2
@@ -28,11 +28,9 @@ def high_leverage(analysis: Analysis) -> Notice | None:
     training, leverages = analysis.training, analysis.fit.leverages
     if len(leverages) < _FEWEST_VALUES or leverages.max() <= _HIGH_LEVERAGE:
         return None
-    trials = training.counts.trials
+    trials = training.exposure.as_sampled(training.counts.trials)
     used = np.flatnonzero(trials)
-    weights = sampling_weights(analysis.options, training)
-    sampled = trials[used] if weights is None else trials[used] / weights[used]
-    per_trial = leverages[used] / np.maximum(sampled, 1)
+    per_trial = leverages[used] / np.maximum(trials[used], 1)
     ranked = np.flatnonzero(per_trial > _HIGH_LEVERAGE)
     ranked = ranked[np.argsort(-per_trial[ranked], kind="stable")]
     features = [name for name, f in training.design.features.items() if f.type == "numeric"]

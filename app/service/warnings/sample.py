@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from app.design.wording import amount, counted, names, notice, quoted
 from app.schemas.base import Notice
-from app.service.analysis import Analysis, sampling_weights
+from app.service.analysis import Analysis
 
 _FEWEST_EVENTS = 10
 _FEWEST_EVENTS_PER_SLOPE = 5
@@ -69,10 +69,9 @@ def overdispersion(analysis: Analysis) -> Notice | None:
     if analysis.options.outcome.trials is None or analysis.options.cluster is not None:
         return None
     events, trials, copies = analysis.training.counts
-    if (weights := sampling_weights(analysis.options, analysis.training)) is not None:
-        divisors = np.where(weights > 0, weights, 1.0)
-        events, trials, copies = events / divisors, trials / divisors, None
-    if copies is None:
+    exposure = analysis.training.exposure
+    events, trials = exposure.as_sampled(events), exposure.as_sampled(trials)
+    if copies is None or exposure.sampling_weights is not None:
         copies = np.ones(len(trials))
     probabilities = analysis.fit.probabilities
     variances = trials * probabilities * (1 - probabilities)
@@ -133,7 +132,7 @@ def weights_not_counts(analysis: Analysis) -> Notice | None:
 
 
 def constant_feature(analysis: Analysis) -> Notice | None:
-    design = analysis.training.design
+    design = analysis.training.scoring_design
     if not (constant := [name for name in design.features if (name,) not in design.terms]):
         return None
     message = f"No coefficient was fitted for {names(constant)}: it has one level. Remove it."
