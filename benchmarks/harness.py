@@ -18,6 +18,9 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 JSON = {"content-type": "application/json"}
 
+# Over loopback, gzip costs time and saves none.
+_PLAIN = {"accept-encoding": "identity"}
+
 
 @dataclass
 class Service:
@@ -75,7 +78,7 @@ def start_service(port: int | None = None, **variables: object) -> Iterator[Serv
     url = f"http://127.0.0.1:{port}"
     with (
         tempfile.NamedTemporaryFile(prefix="firth-log-") as log,
-        httpx2.Client(base_url=url, timeout=600, trust_env=False) as client,
+        httpx2.Client(base_url=url, timeout=600, trust_env=False, headers=_PLAIN) as client,
         subprocess.Popen(
             [sys.executable, "-m", "app", "--port", str(port)],
             cwd=ROOT,

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import CDLL, c_int
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from app import budget, spool
@@ -51,7 +50,9 @@ class Task(NamedTuple):
 def serve(link: socket.socket, setup: Setup, role: Role, running: c_int) -> NoReturn:
     """Announce this process's id, and then answer each task with a reply or an exception."""
     os.nice(role.niceness)
-    _tell_linux("oom_score_adj", "1000")  # Out of memory, take a worker and leave the service.
+    # Out of memory, Linux should take a worker and leave the service.
+    _own_setting("oom_score_adj")("1000")
+    show_name = _own_setting("comm")  # in `top` and `ps`
     housekeeper = _Housekeeper(link, setup, running)
     housekeeper.start()
     setup.warm_up()
@@ -62,9 +63,9 @@ def serve(link: socket.socket, setup: Setup, role: Role, running: c_int) -> NoRe
     os.dup2(nowhere, 2)
     channel.send(link, os.getpid())
     while True:
-        _tell_linux("comm", f"{role.name}-idle")  # the name that `top` shows
+        show_name(f"{role.name}-idle")
         task, files = channel.receive(link)
-        _tell_linux("comm", f"{role.name}-busy")
+        show_name(f"{role.name}-busy")
         housekeeper.note_job()
         channel.send(link, *_perform(task, files))
         del task, files
@@ -89,9 +90,17 @@ def _perform(task: Task, files: channel.Files) -> tuple[Reply | BaseException, c
         return shortage(error) or WorkerBugError(outline(error)), []
 
 
-def _tell_linux(name: str, value: str) -> None:
-    with suppress(OSError), Path("/proc/self", name).open("wb", buffering=0) as file:
-        file.write(value.encode())
+def _own_setting(name: str) -> Callable[[str], None]:
+    """A function that writes to one of this process's files in /proc, if it exists."""
+    descriptor = -1
+    with suppress(OSError):
+        descriptor = os.open(f"/proc/self/{name}", os.O_WRONLY)
+
+    def write(value: str) -> None:
+        with suppress(OSError):
+            os.write(descriptor, value.encode())
+
+    return write
 
 
 class _Housekeeper(threading.Thread):
