@@ -1,25 +1,44 @@
 """The request to score applicants, and its answer."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
 import orjson
-from pydantic import Field, with_config
+from pydantic import AfterValidator, Field, with_config
 from typing_extensions import TypedDict
 
-from app.schemas.base import STRICT, ConfidenceLevel, FloatsOrNulls, Notice, Options, RowNumbers
-from app.schemas.model import IncomingModel
+from app.schemas.base import (
+    STRICT,
+    ColumnName,
+    ConfidenceLevel,
+    FloatsOrNulls,
+    Notice,
+    Options,
+    RowNumbers,
+)
+from app.schemas.model import IncomingModel, ModelOutcome
 from app.schemas.table import TableData, TableOptions
+
+
+def _check_distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("list each column once")
+    return names
+
+
+KeptColumns = Annotated[list[ColumnName], Field(max_length=1000), AfterValidator(_check_distinct)]
 
 
 class PointsOptions(Options):
     """A scorecard's scale. More points always mean a safer applicant."""
 
-    base: float = Field(ge=-1e6, le=1e6, examples=[600])
+    base: float = Field(ge=-1e6, le=1e6)
     """The points of an applicant whose odds are `good_to_bad_odds`."""
-    good_to_bad_odds: float = Field(gt=0, examples=[50])
+    good_to_bad_odds: float = Field(gt=0)
     """Good outcomes for each bad one, at `base` points."""
-    points_to_double_odds: float = Field(gt=0, le=1e6, examples=[20])
+    points_to_double_odds: float = Field(gt=0, le=1e6)
     """The points gained each time the odds of a good outcome double."""
+    rounding: Literal["total", "attribute"] = "total"
+    """Round the total once, or add up the whole numbers of the scorecard's attributes."""
 
 
 class ReasonsOptions(Options):
@@ -31,15 +50,26 @@ class ReasonsOptions(Options):
     """Applicants to compare with, such as those just above a cut-off; else the training mean."""
 
 
-class NamedScoreOptions(TableOptions):
+class PinnedOptions(TableOptions):
+    """A request that may insist on one model."""
+
+    model_id: str | None = Field(None, max_length=100)
+    """The `id` of the model that was approved. Any other model is refused with status 409."""
+
+
+class NamedScoreOptions(PinnedOptions):
     """What to return beside the probabilities."""
 
+    keep: KeptColumns | None = None
+    """Columns of `data` to return as they were sent, such as a loan id."""
     points: PointsOptions | None = None
     reasons: ReasonsOptions | None = None
     confidence_level: ConfidenceLevel | None = None
-    """Ask for Wald limits of each probability, with this coverage."""
+    """Ask for limits of each probability, with this coverage."""
     invalid_rows: Literal["error", "skip"] = "error"
     """Refuse the request for a row that cannot be scored, or give it null and a row error."""
+    row_warnings: bool = False
+    """Say for each row which warnings concern it."""
 
 
 class NamedScoreRequest(NamedScoreOptions):
@@ -65,6 +95,8 @@ class Reason(TypedDict):
     """A feature that counts against the applicant."""
 
     feature: str
+    level: str | None
+    """The applicant's level or bin, such as `(missing)`; null for an unbinned number's amount."""
     contribution: Annotated[float, Field(gt=0)]
     """What it adds to the log-odds of the bad outcome, over the baseline."""
 
@@ -100,6 +132,12 @@ class ScoreResponse(TypedDict):
     """The scores, one entry per input row. A skipped row has null, and an entry in `row_errors`."""
 
     model_id: str
+    outcome: ModelOutcome
+    """As in the model: it says which event the probabilities are of."""
+    calibration: str | None
+    """As in the model."""
+    kept: NotRequired[dict[str, list[Any]]]
+    """The columns named in `keep`."""
     probabilities: FloatsOrNulls
     """Of the model's event."""
     log_odds: FloatsOrNulls
@@ -112,6 +150,8 @@ class ScoreResponse(TypedDict):
     """The upper limit of the probability."""
     row_errors: NotRequired[list[RowError | None]]
     """With `invalid_rows: skip`; null for a row that was scored."""
+    row_warnings: NotRequired[list[str | None]]
+    """The code of each warning about the row, and its features; null for a row with none."""
     out_of_range: list[OutOfRange]
     """One entry for each feature that has values outside its training range."""
     warnings: list[Notice]

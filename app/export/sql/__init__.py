@@ -1,1 +1,1 @@
-"""A model as a SQL query. Names and levels enter only as sqlglot nodes, never as text."""
+"""A model as a SQL query. A user's text enters only through `Flavour.string` and `Flavour.name`."""

@@ -1,166 +1,222 @@
 """A feature's cells in SQL, read by the same rules as in `app.design.feature`."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
-from unicodedata import is_normalized, normalize
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
-from sqlglot import exp
-
-from app.design.feature import DOMAIN_FLOORS, UNSEEN, Feature
-from app.design.levels import NUMBER, PADDING
-from app.export.sql.dialects import FLAVOURS, Flavour, non_ascii_folds
+from app.design.feature import DOMAIN_FLOORS, UNREADABLE, UNSEEN, Feature
+from app.design.levels import NUMBER, level_key
+from app.export.sql.dialects import Flavour
+from app.export.sql.folding import needed_folding, sql_key
+from app.export.sql.steps import ROW, Steps, case
 from app.tables import number_text
+from app.tables.columns import EXACT_INTEGERS
+from app.tables.missing import USUAL_MISSING
+from app.tables.rules import Rules
 
-HELPER_PREFIX = "_firth_"
+_LARGEST_FLOAT = 1.797e308
 # SQLite's parser gives up at about thirty nested calls.
 _REPLACEMENTS_PER_STEP = 8
-# Near zero, 1 + x would round x away.
-_LOG1P = """
-    CASE WHEN ABS(:value) < 1e-5 THEN :value * (1 - :value * (0.5 - :value / 3))
-         ELSE LN(1 + :value)
-    END"""
-_TRANSFORMS = {"log": "LN(:value)", "log1p": _LOG1P, None: ":value"}
+_TRANSFORMS = {
+    None: "{value}",
+    "log": "LN({value})",
+    # Near zero, 1 + x would round x away.
+    "log1p": (
+        "CASE WHEN ABS({value}) < 1e-5 THEN {value} * (1 - {value} * (0.5 - {value} / 3)) "
+        "ELSE LN(1 + {value}) END"
+    ),
+}
+# The pairs of words that a database may turn into booleans when it loads a file.
+_TRUTH_WORDS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"), ("1", "0"))
 
-
-class Steps:
-    """Named values, in steps that may each use the values of those before."""
-
-    def __init__(self) -> None:
-        self.values: list[list[exp.Expr]] = []
-        self._step_of: dict[str, int] = {}
-
-    def name(self, label: str, value: exp.Expr) -> exp.Expr:
-        """Compute the value in the earliest step that can, and refer to it."""
-        name = f"{HELPER_PREFIX}{label}_{len(self._step_of) + 1}"
-        inputs = (column.name for column in value.find_all(exp.Column) if not column.table)
-        step = max((self._step_of.get(other, -1) for other in inputs), default=-1) + 1
-        if step == len(self.values):
-            self.values.append([])
-        self.values[step].append(exp.alias_(value, name, copy=False))
-        self._step_of[name] = step
-        return exp.column(name)
+# A condition in SQL, and the code of the cells that meet it.
+Branch = tuple[str, int]
+Member = TypeVar("Member")
 
 
 class SqlCells(NamedTuple):
-    """Each is NULL for a cell that the service would refuse."""
+    """A feature's values in the query. Each is NULL for a cell that the service would refuse."""
 
-    amount: exp.Expr | None
-    code: exp.Expr | None
-
-
-def case(
-    subject: exp.Expr | None,
-    branches: Iterable[tuple[exp.Expr, exp.Expr]],
-    default: exp.Expr | None = None,
-) -> exp.Expr:
-    ifs = [exp.If(this=when, true=then) for when, then in branches]
-    if not ifs:
-        return default or exp.Null()
-    return exp.Case(this=subject and subject.copy(), ifs=ifs, default=default)
+    amount: str | None
+    level: str | None
+    """The name of the cell's level."""
+    level_names: list[str]
+    """What `level` can be, by code. A number has one more, for its ordinary amounts."""
 
 
 class CellReader:
     """Adds the steps that read one column of the table."""
 
-    def __init__(self, feature: Feature, cell: exp.Expr, flavour: Flavour, steps: Steps) -> None:
-        self._feature, self._cell, self._flavour, self._steps = feature, cell, flavour, steps
+    def __init__(self, feature: Feature, rules: Rules, flavour: Flavour, steps: Steps) -> None:
+        self._feature, self._rules, self._flavour, self._steps = feature, rules, flavour, steps
+        # Qualified, since SQLite reads an unknown bare name as a string.
+        self._cell = f"{ROW}.{flavour.name(feature.name)}"
+        names = list(feature.levels)
+        if feature.type == "numeric":
+            names.append("(number)")
+            while names[-1] in feature.levels:
+                names[-1] = f"({names[-1]})"
+        self._level_names = [flavour.string(name) for name in names]
 
-    def read(self) -> SqlCells:
-        feature, fill, name = self._feature, self._flavour.fill, self._steps.name
+    def read(self, largest_amount: float) -> SqlCells:
+        """Read the column. An amount beyond `largest_amount` counts as an overflow."""
+        feature, names = self._feature, self._level_names
         if feature.type == "categorical":
-            return SqlCells(None, name("level", self._level_code()))
-        number = name("number", fill(self._flavour.number, cell=self._cell))
-        if feature.is_plain:
-            return SqlCells(number, None)
-        code = name("level", self._number_code(number))
+            return SqlCells(None, self._level(self._categories(), otherwise=UNSEEN), names)
         if feature.type == "binned":
-            return SqlCells(None, code)
-        amount = fill(
-            "CASE WHEN :code = :ordinary THEN :amount WHEN :code >= 0 THEN :fill END",
-            code=code,
-            ordinary=self._code(feature.amount_code),
-            amount=fill(_TRANSFORMS[feature.transform], value=number),
-            fill=self._flavour.literal(feature.description.get("fill") or 0.0),
-        )
-        return SqlCells(name("amount", amount), code)
+            return SqlCells(None, self._level([*self._special_numbers(), *self._bins()]), names)
 
-    def _code(self, code: int) -> exp.Expr:
-        code = self._feature.stand_in_code if code == UNSEEN else code
-        return exp.Literal.number(code) if code >= 0 else exp.Null()
-
-    def _text(self) -> exp.Expr:
-        text = self._flavour.fill(
-            self._flavour.text, cell=self._cell, padding=exp.Literal.string(PADDING)
-        )
-        return self._steps.name("text", self._flavour.fill("COALESCE(:text, '')", text=text))
-
-    def _number_code(self, number: exp.Expr) -> exp.Expr:
-        feature, literal = self._feature, self._flavour.literal
-
-        def compare(operator: str, value: float) -> exp.Expr:
-            return self._flavour.fill(
-                f":number {operator} :value", number=number, value=literal(value)
-            )
-
-        branches = [(compare("=", value), code) for value, code in feature.special_codes.items()]
-        if feature.description["missing"] == "level":
-            branches.append((self._text().eq(""), feature.missing_code))
-        if feature.type == "binned":
-            breaks = feature.description["breaks"]
-            bins = [*(compare("<", edge) for edge in breaks), compare(">=", breaks[-1])]
-            branches += zip(bins, feature.bin_codes.tolist(), strict=True)
-        elif feature.transform:
-            branches.append((compare(">", DOMAIN_FLOORS[feature.transform]), feature.amount_code))
+        number, literal = self._number, self._flavour.literal
+        if feature.transform:
+            floor = DOMAIN_FLOORS[feature.transform]
+            is_ordinary = f"{number} > {literal(floor)} AND {number} <= {literal(_LARGEST_FLOAT)}"
         else:
-            branches.append((number.is_(exp.Null()).not_(), feature.amount_code))
-        return case(None, [(when, self._code(code)) for when, code in branches])
+            is_ordinary = f"ABS({number}) <= {literal(largest_amount)}"
+        amount = _TRANSFORMS[feature.transform].format(value=number)
+        special = list(self._special_numbers())
+        if not feature.levels:
+            branches = [*((when, "NULL") for when, _ in special), (is_ordinary, amount)]
+            return SqlCells(self._name("amount", case("", branches)), None, [])
+        level = self._level([*special, (is_ordinary, feature.amount_code)])
+        fill = literal(feature.description.get("fill") or 0.0)
+        branches = [(f"{level} = {names[-1]}", amount), (f"{level} IS NOT NULL", fill)]
+        return SqlCells(self._name("amount", case("", branches)), level, names)
 
-    def _key(self) -> exp.Expr:
-        """The text in one case. Only the letters that could lead to a known level are folded."""
-        keys = "\0".join(self._feature.index)
-        targets = keys + "\0" + normalize("NFD", keys)
-        folds = [(char, folded) for char, folded in non_ascii_folds().items() if folded in targets]
-        accented = (char for char in sorted(set(keys)) if not is_normalized("NFD", char))
-        folds += [(normalize("NFD", char), char) for char in accented]
-        key = self._flavour.fill("LOWER(:text)", text=self._text())
-        for count, pair in enumerate(folds):
+    def _name(self, role: str, sql: str) -> str:
+        return self._steps.name(self._feature.name, role, sql)
+
+    def _level(self, branches: Iterable[Branch], otherwise: int | None = None) -> str:
+        default = "NULL" if otherwise is None else self._level_name(otherwise)
+        names = case("", [(when, self._level_name(code)) for when, code in branches], default)
+        return self._name("level", self._flavour.exact.format(text=names))
+
+    def _level_name(self, code: int) -> str:
+        code = self._feature.stand_in_code if code == UNSEEN else code
+        return self._level_names[code] if code >= 0 else "NULL"
+
+    @cached_property
+    def _text(self) -> str:
+        return self._name("text", f"COALESCE({self._flavour.text.format(cell=self._cell)}, '')")
+
+    @cached_property
+    def _number(self) -> str:
+        flavour = self._flavour
+        number = flavour.number.format(cell=self._cell, text=self._text)
+        # After a fit with decimal commas, the text 1.250 may well be over a thousand.
+        if (self._rules.fitted or {}).get("decimal") == "comma":
+            is_text = flavour.is_text.format(cell=self._cell)
+            number = f"CASE WHEN NOT ({is_text} AND {self._text} LIKE '%.___') THEN {number} END"
+        # A flag that was fitted as 0 and 1 may be a boolean in the database.
+        if self._feature.training_range == (0, 1) and flavour.truth_texts != ("1", "0"):
+            number = case("", [(self._is_truth(0), "1"), (self._is_truth(1), "0")], number)
+        return self._name("number", number)
+
+    def _is_truth(self, position: int) -> str:
+        """The condition that the cell is the boolean true (at position 0) or false."""
+        is_boolean = self._flavour.is_boolean.format(cell=self._cell)
+        return f"{is_boolean} AND {self._text} = '{self._flavour.truth_texts[position]}'"
+
+    def _is_one_of(self, subject: str, values: Iterable[str] | Iterable[float]) -> str:
+        flavour = self._flavour
+        listed = [flavour.string(v) if isinstance(v, str) else flavour.literal(v) for v in values]
+        if len(listed) == 1:
+            return f"{subject} = {listed[0]}"
+        return f"{subject} IN ({', '.join(listed)})"
+
+    def _special_numbers(self) -> Iterator[Branch]:
+        """The cells of a numeric column that are missing or special."""
+        feature, rules = self._feature, self._rules
+        if numbers := list(filter(math.isfinite, rules.missing_numbers)):
+            yield self._is_one_of(self._number, numbers), feature.missing_code
+        for value, code in feature.special_codes.items():
+            yield self._is_one_of(self._number, [value]), code
+        if self._level_name(feature.missing_code) != "NULL":
+            # The usual words include the text of a float's NaN.
+            words = sorted({"", *USUAL_MISSING, *map(level_key, rules.missing)})
+            yield self._is_one_of(self._folded(words), map(sql_key, words)), feature.missing_code
+
+    def _bins(self) -> Iterator[Branch]:
+        number, literal = self._number, self._flavour.literal
+        yield f"{number} < {literal(-_LARGEST_FLOAT)}", UNREADABLE
+        edges = [*self._feature.description["breaks"], _LARGEST_FLOAT]
+        for edge, code in zip(edges, self._feature.bin_codes.tolist(), strict=True):
+            yield f"{number} < {literal(edge)}", code
+
+    def _categories(self) -> Iterator[Branch]:
+        feature = self._feature
+        missing = ["", *sorted(map(level_key, self._rules.missing))]
+        codes = feature.index | dict.fromkeys(missing, feature.missing_code)
+        key = self._folded(codes)
+        yield from self._booleans(codes)
+        yield from self._floats(codes, key)
+        for code, keys in _by_code(codes.items()).items():
+            yield self._is_one_of(key, map(sql_key, keys)), code
+        # The text 1.50 is the level 1.5, and 1981.0 the level 1981.
+        if numbers := [(text, code) for text, code in codes.items() if NUMBER.fullmatch(text)]:
+            trimmed = self._name("decimal", self._flavour.trim_zeros.format(text=key))
+            for code, keys in _by_code(numbers).items():
+                yield self._is_one_of(trimmed, [k if "." in k else f"{k}." for k in keys]), code
+
+    def _booleans(self, codes: dict[str, int]) -> Iterator[Branch]:
+        """A column of yes and no may have been loaded as booleans."""
+        is_flag = len(self._feature.levels) <= 2
+        for words in _TRUTH_WORDS:
+            if (any if is_flag else all)(word in codes for word in words):
+                for position, word in enumerate(words):
+                    if word in codes and self._flavour.truth_texts[position] not in codes:
+                        yield self._is_truth(position), codes[word]
+                return
+
+    def _floats(self, codes: dict[str, int], key: str) -> Iterator[Branch]:
+        """Floats are matched by value, since databases spell 36 as 36, 36.0 or 3.6E1."""
+        is_float = self._flavour.is_float.format(cell=self._cell)
+        missing_code = self._feature.missing_code
+        if self._level_name(missing_code) != self._level_name(UNSEEN):
+            yield f"{is_float} AND {key} = 'nan'", missing_code
+        values = [(value, code) for k, code in codes.items() if (value := _value(k)) is not None]
+        if values:
+            number = self._name("float", f"CASE WHEN {is_float} THEN {self._number} END")
+            for code, members in _by_code(values).items():
+                yield self._is_one_of(number, members), code
+
+    def _folded(self, keys: Iterable[str]) -> str:
+        """The text in lower case, folded as far as is needed to match these keys."""
+        flavour, feature = self._flavour, self._feature
+        # Where unseen text is scored as another level, a spelling that the query failed to match
+        # would get a wrong score instead of NULL.
+        is_thorough = feature.type == "categorical" and feature.stand_in_code != UNSEEN
+        folding = needed_folding(
+            keys, "".join(feature.spellings), flavour.lowers_unicode, is_thorough
+        )
+        lowered = f"LOWER({self._replaced(self._text, folding.before_lower)})"
+        return self._name("key", self._replaced(lowered, folding.after_lower))
+
+    def _replaced(self, text: str, pairs: list[tuple[str, str]]) -> str:
+        string = self._flavour.string
+        singles = [(old, new) for old, new in pairs if len(old) == len(new) == 1]
+        if self._flavour.has_translate and len(singles) > 1:
+            olds, news = map("".join, zip(*singles, strict=True))
+            text = f"TRANSLATE({text}, {string(olds)}, {string(news)})"
+            pairs = [pair for pair in pairs if pair not in singles]
+        for count, (old, new) in enumerate(pairs):
             if count and count % _REPLACEMENTS_PER_STEP == 0:
-                key = self._steps.name("key", key)
-            old, new = map(exp.Literal.string, pair)
-            key = exp.Replace(this=key, expression=old, replacement=new)
-        return self._steps.name("key", key)
-
-    def _level_code(self) -> exp.Expr:
-        feature, key, text = self._feature, self._key(), exp.Literal.string
-        code = self._code(UNSEEN)
-        # 1.50 is the level 1.5, and 1981.0 the level 1981.
-        decimals = {
-            level if "." in level else f"{level}.": position
-            for level, position in feature.index.items()
-            if NUMBER.fullmatch(level)
-        }
-        trimmed = exp.Trim(this=key.copy(), expression=text("0"), position="TRAILING")
-        code = case(trimmed, [(text(k), self._code(c)) for k, c in decimals.items()], code)
-        known = {"": feature.missing_code, **feature.index}
-        code = case(key, [(text(k), self._code(c)) for k, c in known.items()], code)
-        return self._match_floats(code) if self._flavour is FLAVOURS["sqlite"] else code
-
-    def _match_floats(self, by_text: exp.Expr) -> exp.Expr:
-        """SQLite writes only 15 digits of a float, so floats are matched as numbers."""
-        numbers = [
-            (self._flavour.literal(float(level)), self._code(position))
-            for level, position in self._feature.index.items()
-            if _is_number_text(level)
-        ]
-        if not numbers:
-            return by_text
-        is_float = self._flavour.fill("TYPEOF(:cell) = 'real'", cell=self._cell)
-        return case(None, [(is_float, case(self._cell, numbers, self._code(UNSEEN)))], by_text)
+                text = self._name("key", text)
+            text = f"REPLACE({text}, {string(old)}, {string(new)})"
+        return text
 
 
-def _is_number_text(level: str) -> bool:
-    try:
-        return level == number_text(float(level)) and math.isfinite(float(level))
-    except ValueError:
-        return False
+def _by_code(coded: Iterable[tuple[Member, int]]) -> dict[int, list[Member]]:
+    members: dict[int, list[Member]] = {}
+    for member, code in coded:
+        members.setdefault(code, []).append(member)
+    return members
+
+
+def _value(key: str) -> float | None:
+    """The number that a level names, if no other level could name the same float."""
+    with suppress(ValueError):
+        if key == number_text(value := float(key)) and abs(value) < EXACT_INTEGERS:
+            return value
+    return None

@@ -1,120 +1,136 @@
-"""The whole query: read the cells, sum the log-odds, and turn them into a probability."""
+"""The whole query: read the cells, sum the log-odds, and give the probability and the points."""
 
-from collections.abc import Iterator
-from functools import reduce
-
-from sqlglot import exp
+import math
+from collections.abc import Iterable, Iterator
 
 from app.design.feature import Feature
 from app.design.matrix import Factor
-from app.export.sql.cells import HELPER_PREFIX, CellReader, SqlCells, Steps, case
-from app.export.sql.dialects import FLAVOURS, LARGEST, Flavour
+from app.errors import InvalidError
+from app.export.sql.cells import CellReader, SqlCells
+from app.export.sql.dialects import FLAVOURS
+from app.export.sql.steps import Steps, case, one_per_line
+from app.model.points import MOST_POINTS, FeaturePoints, Points, level_effects
 from app.model.prepared import PreparedModel
 from app.schemas.export import SqlRequest
+from app.tables.rules import NO_RULES, Rules
 
-_ROW = "applicant"
 # Databases limit the depth of an expression, and a long sum is a deep one.
 _TERMS_PER_SUM = 40
-# EXP is kept from overflowing; the probability out there is within 1e-304 of 0 or 1.
-_PROBABILITY = f"""
-    CASE WHEN :log_odds BETWEEN -700 AND 700 THEN 1 / (1 + EXP(-:double))
-         WHEN :log_odds BETWEEN -{LARGEST} AND 0 THEN 0.0
-         WHEN :log_odds BETWEEN 0 AND {LARGEST} THEN 1.0
-    END"""
+# Beyond this EXP would overflow, and the probability is within 1e-304 of 0 or 1.
+_LARGEST_LOG_ODDS = 700
+# The log-odds stay below 10 to this power, which leaves room to multiply them into points.
+_LARGEST_EXPONENT = 300
 
 
 def write_query(model: PreparedModel, request: SqlRequest) -> str:
-    flavour, steps = FLAVOURS[request.dialect], Steps()
-    log_odds = steps.name("log_odds", _sum(list(_terms(model, flavour, steps))))
-    double = flavour.fill(flavour.double, value=log_odds)
-    probability = flavour.fill(_PROBABILITY, log_odds=log_odds, double=double)
+    flavour = FLAVOURS[request.dialect]
+    scores = _Scores(model, request)
+    results = {"probability": scores.probability()}
+    if request.points:
+        results["points"] = scores.points(Points(model, request.points))
+    if clashes := [name for name in request.keep or () if name.lower() in results]:
+        detail = f"The query has a column '{clashes[0]}' of its own. Take that name out of `keep`."
+        raise InvalidError("duplicate_column", detail, columns=clashes)
 
-    table = exp.Table(this=_quote(request.table))
-    if request.table_schema is not None:
-        table.set("db", _quote(request.table_schema))
-    assemble = _as_subquery if flavour.is_correlated else _as_chain
-    query = assemble(table.as_(_ROW, table=True), steps, probability, flavour)
-    # Indenting would add spaces to a name that holds a line break.
-    is_pretty = not any("\n" in name.name for name in query.find_all(exp.Identifier))
-    return query.sql(request.dialect, pretty=is_pretty, copy=False)
-
-
-def _quote(name: str) -> exp.Identifier:
-    return exp.Identifier(this=name, quoted=True)
+    table = ".".join(flavour.name(part) for part in (request.table_schema, request.table) if part)
+    keep = None if request.keep is None else [flavour.name(name) for name in request.keep]
+    return f"{scores.steps.select(table, keep, results)}\n/* Model {model.id} */"
 
 
-def _terms(model: PreparedModel, flavour: Flavour, steps: Steps) -> Iterator[exp.Expr]:
-    """The parts of the log-odds. Each feature has one that is NULL if its cell is unusable."""
-    design, literal = model.design, flavour.literal
-    estimates = dict(zip(design.columns, model.estimates.tolist(), strict=True))
-    origins = dict(zip(design.columns, model.origins.ravel().tolist(), strict=True))
+class _Scores:
+    """The steps that lead from a row's cells to its scores."""
 
-    def read(feature: Feature) -> SqlCells:
-        # Qualified, since SQLite reads an unknown bare name as a string.
-        cell = exp.column(_quote(feature.name), table=_ROW)
-        return CellReader(feature, cell, flavour, steps).read()
+    def __init__(self, model: PreparedModel, request: SqlRequest) -> None:
+        self._model = model
+        self._flavour = FLAVOURS[request.dialect]
+        self.steps = Steps(self._flavour)
+        self._largest_amount = _largest_amount(model)
+        self._cells = {name: self._read(f) for name, f in model.design.features.items()}
+        self._offset = None
+        if model.document.get("offset") is not None:
+            self._offset = self._read(model.numeric[-1])
+        self._log_odds = self.steps.name("", "log_odds", _sum(list(self._terms())))
 
-    cells = {name: read(feature) for name, feature in design.features.items()}
+    def probability(self) -> str:
+        log_odds, literal = self._log_odds, self._flavour.literal
+        branches = [
+            (f"{log_odds} < -{_LARGEST_LOG_ODDS}", literal(0)),
+            (f"{log_odds} > {_LARGEST_LOG_ODDS}", literal(1)),
+        ]
+        return case("", branches, f"1 / (1 + EXP(-{self._flavour.double.format(value=log_odds)}))")
 
-    def value(factor: Factor) -> exp.Expr:
-        amount, code = cells[factor.feature]
-        if factor.level is None and amount:
-            return amount.copy()
-        wanted = exp.Literal.number(design.features[factor.feature].code_of(factor.level or ""))
-        return case(code, [(wanted, exp.Literal.number(1))], exp.Literal.number(0))
+    def points(self, points: Points) -> str:
+        literal, scale = self._flavour.literal, points.scale
+        if card := points.scorecard:
+            parts = [self._attribute(p, self._cells[p.feature.name]) for p in card.features]
+            if card.offset and self._offset:
+                parts.append(self._attribute(card.offset, self._offset))
+            total = whole = self.steps.name("", "points", _sum([literal(card.base), *parts]))
+        else:
+            exact = (
+                f"{literal(scale.points(0.0))} + {literal(scale.per_log_odds)} * {self._log_odds}"
+            )
+            total = self.steps.name("", "points", exact)
+            whole = self._flavour.round.format(value=total)
+        branches = [
+            (f"{total} < -{MOST_POINTS}", f"-{MOST_POINTS}"),
+            (f"{total} > {MOST_POINTS}", f"{MOST_POINTS}"),
+        ]
+        return case("", branches, f"CAST({whole} AS {self._flavour.integer})")
 
-    yield literal(model.document["log_odds_at_origin"])
-    for name, feature in design.features.items():
-        if feature.levels:
-            effects = [estimates.get((Factor(name, level),), 0.0) for level in feature.levels]
-            effects += [0.0] * (feature.type == "numeric")
-            branches = [
-                (exp.Literal.number(i), literal(effect)) for i, effect in enumerate(effects)
-            ]
-            yield case(cells[name].code, branches)
-    for column, estimate in estimates.items():
-        if len(column) > 1 or (column and column[0].level is None):
-            product = reduce(lambda a, b: exp.Mul(this=a, expression=b), map(value, column))
-            if origins[column]:
-                product = exp.paren(exp.Sub(this=product, expression=literal(origins[column])))
-            yield exp.Mul(this=literal(estimate), expression=product)
-    if model.document.get("offset") is not None and (offset := read(model.numeric[-1]).amount):
-        yield offset
+    def _read(self, feature: Feature) -> SqlCells:
+        reading = (self._model.document.get("reading") or {}).get(feature.name)
+        rules = Rules.of(NO_RULES.options, NO_RULES.limits, reading)
+        return CellReader(feature, rules, self._flavour, self.steps).read(self._largest_amount)
+
+    def _terms(self) -> Iterator[str]:
+        """The parts of the log-odds. Each feature has one that is NULL if its cell is unusable."""
+        model, literal = self._model, self._flavour.literal
+        yield literal(model.document["log_odds_at_origin"])
+        for name, feature in model.design.features.items():
+            if feature.levels:
+                effects = self._by_level(self._cells[name], level_effects(model, feature))
+                yield self.steps.name(name, "effect", effects)
+        coefficients = model.document["coefficients"]
+        for column, coefficient in zip(model.design.columns, coefficients, strict=True):
+            if len(column) > 1 or (column and column[0].level is None):
+                product = " * ".join(map(self._factor, column))
+                yield self._linear(coefficient["estimate"], product, coefficient["origin"])
+        if self._offset and self._offset.amount:
+            yield self._offset.amount
+
+    def _factor(self, factor: Factor) -> str:
+        amount, level, _ = self._cells[factor.feature]
+        if factor.level is None:
+            return str(amount)
+        return f"CASE {level} WHEN {self._flavour.string(factor.level)} THEN 1 ELSE 0 END"
+
+    def _attribute(self, part: FeaturePoints, cells: SqlCells) -> str:
+        """The whole number that a feature adds to the points."""
+        name, points = part.feature.name, "NULL"
+        if cells.amount:
+            exact = self._linear(part.per_unit, cells.amount, part.origin)
+            points = self._flavour.round.format(value=self.steps.name(name, "exact_points", exact))
+        return self.steps.name(name, "points", self._by_level(cells, part.by_level, points))
+
+    def _by_level(self, cells: SqlCells, values: Iterable[float], default: str = "NULL") -> str:
+        branches = zip(cells.level_names, map(self._flavour.literal, values), strict=False)
+        return case(cells.level or "", branches, default)
+
+    def _linear(self, slope: float, amount: str, origin: float) -> str:
+        literal = self._flavour.literal
+        return f"{literal(slope)} * " + (f"({amount} - {literal(origin)})" if origin else amount)
 
 
-def _sum(terms: list[exp.Expr]) -> exp.Expr:
+def _largest_amount(model: PreparedModel) -> float:
+    """The size up to which amounts cannot overflow, which in some databases stops the query."""
+    order = max(map(len, model.design.columns))
+    exponent = _LARGEST_EXPONENT - math.log10(1 + sum(map(abs, model.estimates.tolist())))
+    return float(f"1e{math.floor(max(exponent, 0) / max(order, 1))}")
+
+
+def _sum(terms: list[str]) -> str:
     if len(terms) > _TERMS_PER_SUM:
         starts = range(0, len(terms), _TERMS_PER_SUM)
-        return _sum([exp.Paren(this=_sum(terms[i : i + _TERMS_PER_SUM])) for i in starts])
-    return reduce(lambda total, term: exp.Add(this=total, expression=term), terms)
-
-
-def _chain(
-    query: exp.Select, steps: Steps, table: exp.Expr | None, materialized: bool | None
-) -> exp.Select:
-    """Make each step a common table expression that adds its columns to those before."""
-    source = table
-    for number, values in enumerate(steps.values, start=1):
-        step = exp.Select(expressions=values)
-        if source is not None:
-            step = exp.Select(expressions=[exp.Star(), *values]).from_(source, copy=False)
-        name = f"{HELPER_PREFIX}step_{number}"
-        query.with_(name, step, materialized=materialized, copy=False)
-        source = exp.table_(name, alias=None if table is None else _ROW)
-    assert source is not None
-    return query.from_(source, copy=False)
-
-
-def _as_subquery(table: exp.Expr, steps: Steps, probability: exp.Expr, _: Flavour) -> exp.Select:
-    # Materialised, or a value would be computed again wherever it is used.
-    inner = _chain(exp.Select(expressions=[probability]), steps, None, materialized=True)
-    columns = [exp.column(exp.Star(), table=_ROW), exp.Subquery(this=inner).as_("probability")]
-    return exp.Select(expressions=columns).from_(table, copy=False)
-
-
-def _as_chain(table: exp.Expr, steps: Steps, probability: exp.Expr, flavour: Flavour) -> exp.Select:
-    star = exp.Star()
-    if flavour.has_star_except:
-        star.set("except_", [exp.column(value.alias) for step in steps.values for value in step])
-    query = exp.Select(expressions=[star, probability.as_("probability")])
-    return _chain(query, steps, table, materialized=None)
+        return _sum([f"({_sum(terms[start : start + _TERMS_PER_SUM])})" for start in starts])
+    return one_per_line("+", terms)
