@@ -1,65 +1,108 @@
-"""The features that count most against each applicant, ranked and written as JSON in bulk."""
+"""The attributes that count most against each applicant."""
 
 import sys
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from app import budget
 from app.design.faults import refusal
-from app.design.feature import Floats
+from app.design.feature import Codes, Floats
 from app.errors import InvalidError
 from app.limits import Limits
-from app.model.applicants import read_applicants
+from app.model.applicants import Applicants, read_applicants
+from app.model.points import towards_bad
 from app.model.prepared import PreparedModel
 from app.schemas.score import ReasonsOptions
 from app.tables import from_json
 
 # A contribution this small is the rounding of a mean, not a reason.
 _NEGLIGIBLE = 1e-12
+_BYTES_PER_REASON = 200
 # For a row that was skipped, one that has no reasons, and one that has some.
 _ENDINGS = np.array([b",null", b",[]", b"}]"], dtype=object)
 
 
-class ReasonWriter:
-    """Takes the design matrix a block at a time, and gives the `reasons` array."""
+class Ranked(NamedTuple):
+    """The reasons of a block of applicants: a row for each, with the strongest reason first."""
+
+    attributes: Codes
+    """Positions in `Reasons.attributes`."""
+    contributions: Floats
+    is_reason: NDArray[np.bool_]
+    """False in the places that an applicant with few reasons leaves over."""
+    is_scored: NDArray[np.bool_]
+
+
+class Reasons:
+    """Takes the design matrix a block at a time, and ranks each row's features."""
 
     def __init__(
-        self, model: PreparedModel, options: ReasonsOptions, towards_bad: float, limits: Limits
+        self, model: PreparedModel, options: ReasonsOptions, row_count: int, limits: Limits
     ) -> None:
-        names = list(model.design.features)
-        self._top = min(options.top, len(names))
+        sign, features = towards_bad(model), model.design.features
+        self.top = min(options.top, len(features))
+        budget.claim_bytes(_BYTES_PER_REASON * self.top * row_count)
         self._baseline = _baseline(model, options, limits)[:, None]
         # Each coefficient counts for its feature; an interaction's is shared equally.
-        position = {name: row for row, name in enumerate(names)}
-        self._effects = np.zeros((len(names), len(model.estimates)))
+        position = {name: row for row, name in enumerate(features)}
+        self._effects = np.zeros((len(features), len(model.estimates)))
         for term, columns in model.design.terms.items():
             for name in term:
-                self._effects[position[name], columns] = towards_bad / len(term)
+                self._effects[position[name], columns] = sign / len(term)
         self._effects *= model.estimates
-        # The text before each number: a row's first reason, then any later one.
-        openings = [b'{"feature":%b,"contribution":' % orjson.dumps(name) for name in names]
-        self._before = np.array(
-            [[b",[" + text for text in openings], [b"}," + text for text in openings]], dtype=object
-        )
-        self.blocks: list[orjson.Fragment] = []
-        """Each holds its rows' entries with commas between, so the list encodes as one array."""
 
-    def add(self, x: Floats, is_scored: NDArray[np.bool_]) -> None:
+        self.attributes: list[tuple[str, str | None]] = []
+        """Each feature with each of its levels, and then with None for an amount."""
+        self._starts: dict[str, int] = {}
+        for name, feature in features.items():
+            self._starts[name] = len(self.attributes)
+            self.attributes += [(name, level) for level in [*feature.levels, None]]
+        self.blocks: list[Ranked] = []
+
+    def add(
+        self, applicants: Applicants, rows: slice, x: Floats, is_scored: NDArray[np.bool_]
+    ) -> None:
         contributions = np.minimum((x - self._baseline).T @ self._effects.T, sys.float_info.max)
-        ranked = (-contributions).argsort(axis=1, kind="stable")[:, : self._top]
-        strongest = contributions[np.arange(len(ranked))[:, None], ranked]
+        attributes = np.empty(contributions.shape[::-1], np.intp)
+        for row, (name, start) in enumerate(self._starts.items()):
+            codes = applicants.cells[name].codes
+            attributes[row] = start if codes is None else start + codes[rows]
+        order = (-contributions).argsort(axis=1, kind="stable")[:, : self.top]
+        each_row = np.arange(len(order))[:, None]
+        strongest = contributions[each_row, order]
         is_reason = (strongest > _NEGLIGIBLE) & is_scored[:, None]
+        self.blocks.append(Ranked(attributes[order, each_row], strongest, is_reason, is_scored))
 
+    def as_json(self) -> list[orjson.Fragment]:
+        """Each fragment holds a block's rows with commas between, so the list is one array."""
+        return [self._block_as_json(block) for block in self.blocks]
+
+    def _block_as_json(self, block: Ranked) -> orjson.Fragment:
+        """Join pieces of text, since a million rows of small objects would be slow to build."""
+        is_reason = block.is_reason
         # One row of pieces for each applicant: text and number for each reason, then an ending.
-        pieces = np.full((len(ranked), 2 * self._top + 1), b"", dtype=object)
-        if is_reason.any():
-            numbers = orjson.dumps(strongest[is_reason], option=orjson.OPT_SERIALIZE_NUMPY)
-            before = self._before[np.minimum(np.arange(self._top), 1), ranked]
-            pieces[:, :-1:2][is_reason] = before[is_reason]
+        pieces = np.full((len(is_reason), 2 * self.top + 1), b"", dtype=object)
+        if len(attributes := block.attributes[is_reason]):
+            is_later = np.minimum(is_reason.nonzero()[1], 1)
+            pieces[:, :-1:2][is_reason] = self._openings(attributes)[attributes, is_later]
+            numbers = orjson.dumps(
+                block.contributions[is_reason], option=orjson.OPT_SERIALIZE_NUMPY
+            )
             pieces[:, 1::2][is_reason] = np.array(numbers[1:-1].split(b","), dtype=object)
-        pieces[:, -1] = _ENDINGS[is_scored.astype(np.intp) + is_reason.any(axis=1)]
-        self.blocks.append(orjson.Fragment(b"".join(pieces.ravel().tolist()).removeprefix(b",")))
+        pieces[:, -1] = _ENDINGS[block.is_scored.astype(np.intp) + is_reason.any(axis=1)]
+        return orjson.Fragment(b"".join(pieces.ravel().tolist()).removeprefix(b","))
+
+    def _openings(self, attributes: Codes) -> NDArray[np.object_]:
+        """For each attribute that occurs, the text before a first and before a later reason."""
+        openings = np.empty((len(self.attributes), 2), dtype=object)
+        for position in np.bincount(attributes).nonzero()[0].tolist():
+            feature, level = map(orjson.dumps, self.attributes[position])
+            text = b'{"feature":%b,"level":%b,"contribution":' % (feature, level)
+            openings[position, 0], openings[position, 1] = b",[" + text, b"}," + text
+        return openings
 
 
 def _baseline(model: PreparedModel, options: ReasonsOptions, limits: Limits) -> Floats:
@@ -67,7 +110,9 @@ def _baseline(model: PreparedModel, options: ReasonsOptions, limits: Limits) -> 
     if options.baseline is None:
         return np.array([entry["mean"] for entry in model.document["coefficients"]])
     try:
-        table = from_json(options.baseline, limits=limits)
+        table = model.read(from_json(options.baseline, limits=limits))
+        # An empty record takes three bytes to send, and stands for a cell in every column.
+        budget.claim("score", table.row_count, len(model.estimates))
         applicants = read_applicants(model, table, with_offset=False)
         if applicants.faults:
             raise refusal(applicants.faults, table)
@@ -77,4 +122,5 @@ def _baseline(model: PreparedModel, options: ReasonsOptions, limits: Limits) -> 
             f"compare with the training mean. {error.detail}"
         )
         raise InvalidError("invalid_baseline", detail, columns=error.columns) from error
-    return np.sum([x.sum(axis=1) for _, x in applicants.blocks()], axis=0) / table.row_count  # type: ignore[no-any-return]
+    total: Floats = np.sum([x.sum(axis=1) for _, x in applicants.blocks()], axis=0)
+    return total / table.row_count

@@ -3,8 +3,15 @@
 from typing import Any
 
 from app.limits import Limits
-from app.schemas.evaluate import EvaluateOptions, EvaluateRequest, EvaluateResponse
-from app.schemas.export import SqlRequest, SqlResponse
+from app.model.prepared import prepare_model
+from app.schemas.evaluate import (
+    EvaluateOptions,
+    EvaluateRequest,
+    EvaluateResponse,
+    NamedEvaluateOptions,
+    NamedEvaluateRequest,
+)
+from app.schemas.export import ScorecardRequest, ScorecardResponse, SqlRequest, SqlResponse
 from app.schemas.fit_request import FitOptions, FitRequest, SegmentsOptions, SegmentsRequest
 from app.schemas.fit_response import FitResponse, SegmentsResponse
 from app.schemas.score import (
@@ -14,23 +21,44 @@ from app.schemas.score import (
     ScoreRequest,
     ScoreResponse,
 )
+from app.schemas.stability import (
+    NamedStabilityOptions,
+    NamedStabilityRequest,
+    StabilityOptions,
+    StabilityRequest,
+    StabilityResponse,
+)
 from app.schemas.table import ColumnsRequest, ColumnsResponse, TableOptions
 from app.service.describe import describe_table
-from app.service.evaluate import evaluate
+from app.service.evaluate import evaluate, evaluate_with
+from app.service.export_scorecard import export_scorecard, export_scorecard_as_csv
 from app.service.export_sql import export_sql
 from app.service.fit import fit_model
-from app.service.operation import HTML, JSON, FanOut, Operation
+from app.service.operation import CSV, HTML, JSON, PARQUET, FanOut, Operation, UseCase
 from app.service.report import write_report
-from app.service.score import score, score_with
+from app.service.score import score_as_csv, score_as_parquet, score_with
 from app.service.segment_shares import encode_share, join_shares
 from app.service.segments import fit_segments
+from app.service.stability import measure_stability
 from app.service.timing import Timer
+from app.service.validation import validate_share
 from app.tables import Table
 
 
 def _describe(options: TableOptions, table: Table, _limits: Limits, _timer: Timer) -> Any:
     return describe_table(options, table)
 
+
+def _with_sent_model(use_case: UseCase) -> UseCase:
+    """From a use case for a named model, make the one for a model in the request."""
+
+    def with_sent_model(options: Any, table: Table, limits: Limits, timer: Timer) -> Any:
+        return use_case(prepare_model(options.model, limits), options, table, limits, timer)
+
+    return with_sent_model
+
+
+_SCORING = {JSON: score_with, CSV: score_as_csv, PARQUET: score_as_parquet}
 
 OPERATIONS = (
     Operation(
@@ -41,6 +69,7 @@ OPERATIONS = (
         FitRequest,
         FitOptions,
         FitResponse,
+        fan_out=FanOut(validate_share, applies=lambda options: options.validation is not None),
     ),
     Operation(
         "/v1/fit/segments",
@@ -56,7 +85,7 @@ OPERATIONS = (
         "/v1/score",
         "score",
         "Score applicants",
-        {JSON: score},
+        {media_type: _with_sent_model(use_case) for media_type, use_case in _SCORING.items()},
         ScoreRequest,
         ScoreOptions,
         ScoreResponse,
@@ -66,7 +95,7 @@ OPERATIONS = (
         "/v1/models/{name}/score",
         "scoreNamed",
         "Score with a model that the service holds",
-        {JSON: score_with},
+        _SCORING,
         NamedScoreRequest,
         NamedScoreOptions,
         ScoreResponse,
@@ -83,6 +112,44 @@ OPERATIONS = (
         EvaluateResponse,
     ),
     Operation(
+        "/v1/models/{name}/evaluate",
+        "evaluateNamed",
+        "Validate a model that the service holds",
+        {JSON: evaluate_with},
+        NamedEvaluateRequest,
+        NamedEvaluateOptions,
+        EvaluateResponse,
+        named_model=True,
+    ),
+    Operation(
+        "/v1/stability",
+        "stability",
+        "Compare new applicants with those that a model was fitted on",
+        {JSON: _with_sent_model(measure_stability)},
+        StabilityRequest,
+        StabilityOptions,
+        StabilityResponse,
+    ),
+    Operation(
+        "/v1/models/{name}/stability",
+        "stabilityNamed",
+        "Check the stability of a model that the service holds",
+        {JSON: measure_stability},
+        NamedStabilityRequest,
+        NamedStabilityOptions,
+        StabilityResponse,
+        named_model=True,
+    ),
+    Operation(
+        "/v1/export/scorecard",
+        "exportScorecard",
+        "Write a model as a table of points",
+        {JSON: export_scorecard, CSV: export_scorecard_as_csv},
+        ScorecardRequest,
+        None,
+        ScorecardResponse,
+    ),
+    Operation(
         "/v1/export/sql",
         "exportSql",
         "Write a model as a SQL query",
@@ -90,7 +157,6 @@ OPERATIONS = (
         SqlRequest,
         None,
         SqlResponse,
-        inline=False,
     ),
     Operation(
         "/v1/report",

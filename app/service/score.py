@@ -1,118 +1,125 @@
-"""The use case that scores applicants."""
-
-import math
+"""The use cases that score applicants, and answer with JSON or with a file."""
 
 import numpy as np
-from scipy.special import expit, ndtri
+import orjson
+from numpy.typing import NDArray
+from scipy.special import expit
 
 from app import budget
-from app.design.faults import CODES, refusal
+from app.design.faults import refusal
 from app.design.feature import Floats
-from app.design.wording import counted, notice
-from app.errors import InvalidError
+from app.errors import shorten
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
-from app.model.prepared import PreparedModel, prepare_model
-from app.model.reasons import ReasonWriter
-from app.schemas.score import (
-    NamedScoreOptions,
-    PointsOptions,
-    RowError,
-    ScoreOptions,
-    ScoreResponse,
-)
+from app.model.pinning import check_pinned
+from app.model.points import Points
+from app.model.prepared import PreparedModel
+from app.model.reasons import Reasons
+from app.model.scores import Scores, score_applicants
+from app.schemas.score import NamedScoreOptions, ScoreResponse
+from app.service.encoding import File
 from app.service.timing import Timer
 from app.tables import Table
 
 _SKIP_ADVICE = ' To score the other rows, set `invalid_rows` to "skip".'
-# Points must fit the 32-bit integers of generated clients, however absurd the applicant.
-_MOST_POINTS = 2**31 - 1
 
 
-def score(options: ScoreOptions, table: Table, limits: Limits, timer: Timer) -> ScoreResponse:
-    return score_with(prepare_model(options.model, limits), options, table, limits, timer)
-
-
-@np.errstate(over="ignore", invalid="ignore")  # Overflow is found afterwards, as a row's fault.
 def score_with(
     model: PreparedModel, options: NamedScoreOptions, table: Table, limits: Limits, timer: Timer
 ) -> ScoreResponse:
-    towards_bad = _towards_bad(model) if options.points or options.reasons else 1.0
-    budget.claim("score", table.row_count, len(model.estimates))
-    reasons = None
-    if options.reasons:
-        reason_count = min(options.reasons.top, len(model.design.features))
-        budget.claim_bytes(200 * reason_count * table.row_count)
-        reasons = ReasonWriter(model, options.reasons, towards_bad, limits)
-    applicants = read_applicants(model, table)
-    if applicants.faults and options.invalid_rows == "error":
-        raise refusal(applicants.faults, table, _SKIP_ADVICE)
-
-    timer.enter("fit")
-    log_odds = np.empty(table.row_count)
-    errors = None if options.confidence_level is None else np.empty(table.row_count)
-    is_sound = applicants.sound_rows() if reasons else None
-    for rows, x in applicants.blocks():
-        log_odds[rows] = applicants.block_log_odds(rows, x)
-        if errors is not None:
-            errors[rows] = np.linalg.norm(model.covariance_root.T @ x, axis=0)
-        if reasons and is_sound is not None:
-            reasons.add(x, is_sound[rows] & np.isfinite(log_odds[rows]))
-    applicants.mark_faults(log_odds)
-    if applicants.faults and options.invalid_rows == "error":
-        raise refusal(applicants.faults, table, _SKIP_ADVICE)
-
+    scores = _compute(model, options, table, limits, timer)
     response: ScoreResponse = {
         "model_id": model.id,
-        "probabilities": expit(log_odds),
-        "log_odds": log_odds,
-        "out_of_range": applicants.out_of_range,
-        "warnings": applicants.warnings(),
+        "outcome": model.document["outcome"],
+        "calibration": model.document.get("calibration"),
+        "probabilities": expit(scores.log_odds),
+        "log_odds": scores.log_odds,
+        "out_of_range": scores.applicants.out_of_range,
+        "warnings": scores.warnings(),
     }
-    if errors is not None and options.confidence_level is not None:
-        quantile = -ndtri((1 - options.confidence_level) / 2)
-        margins = quantile * np.fmin(errors, np.inf)  # NaN, from overflow, gives limits 0 and 1.
-        response["ci_lower"] = expit(log_odds - margins)
-        response["ci_upper"] = expit(log_odds + margins)
-    timer.enter("encode")
-    if options.points:
-        response["points"] = _points(towards_bad * log_odds, options.points)
-    if reasons:
-        response["reasons"] = reasons.blocks
+    if options.keep is not None:
+        response["kept"] = {name: table.sent_values(name) for name in options.keep}
+    if scores.limits is not None:
+        response["ci_lower"], response["ci_upper"] = scores.limits
+    if scores.points is not None:
+        response["points"] = _integers(scores.points)
+    if scores.reasons:
+        response["reasons"] = scores.reasons.as_json()
     if options.invalid_rows == "skip":
-        response["row_errors"] = _row_errors(applicants)
-        if len(skipped := np.flatnonzero(np.isnan(log_odds))):
-            message = f"Skipped {counted(len(skipped), 'row')}: see `row_errors`, and correct them."
-            response["warnings"].append(notice("rows_skipped", message, rows=skipped))
+        positions, errors = scores.row_errors()
+        response["row_errors"] = np.array([*errors, None], dtype=object)[positions].tolist()
+    if options.row_warnings:
+        response["row_warnings"] = scores.row_warnings()
     return response
 
 
-def _towards_bad(model: PreparedModel) -> float:
-    """The sign that turns the log-odds of the event into those of the bad outcome."""
-    event_is = model.document["outcome"].get("event_is")
-    if event_is is None:
-        raise InvalidError(
-            "event_is_required",
-            "Points and reasons depend on whether the event is bad or good, and this model does "
-            'not say. Fit it again with `outcome.event_is` set to "bad" or "good".',
-        )
-    return 1.0 if event_is == "bad" else -1.0
+def score_as_csv(
+    model: PreparedModel, options: NamedScoreOptions, table: Table, limits: Limits, timer: Timer
+) -> File:
+    from app.export.files import write_csv  # loads polars
+    from app.export.scored_table import scored_table
+
+    scores = _compute(model, options, table, limits, timer)
+    return File(write_csv(scored_table(scores, options, table)), _headers(model, scores))
 
 
-def _points(bad_log_odds: Floats, scale: PointsOptions) -> list[int | None]:
-    doublings = (-bad_log_odds - math.log(scale.good_to_bad_odds)) / math.log(2)
-    exact = np.clip(
-        scale.base + scale.points_to_double_odds * doublings, -_MOST_POINTS, _MOST_POINTS
-    )
-    points = np.rint(exact).astype(np.int64).astype(object)
-    points[np.isnan(exact)] = None
-    return points.tolist()  # type: ignore[no-any-return]
+def score_as_parquet(
+    model: PreparedModel, options: NamedScoreOptions, table: Table, limits: Limits, timer: Timer
+) -> File:
+    from app.export.files import write_parquet  # loads polars
+    from app.export.scored_table import scored_table
+
+    scores = _compute(model, options, table, limits, timer)
+    metadata = {
+        "model_id": model.id,
+        "outcome": orjson.dumps(model.document["outcome"]).decode(),
+        "warnings": orjson.dumps(scores.warnings()).decode(),
+    }
+    content = write_parquet(scored_table(scores, options, table), metadata)
+    return File(content, _headers(model, scores))
 
 
-def _row_errors(applicants: Applicants) -> list[RowError | None]:
-    errors = np.full(applicants.row_count, None, dtype=object)
-    for fault in reversed(applicants.faults):
-        errors[fault.rows] = RowError(
-            code=CODES[fault.kind], detail=fault.advice(), columns=[fault.feature.name]
-        )
-    return errors.tolist()  # type: ignore[no-any-return]
+@np.errstate(over="ignore", invalid="ignore")  # Overflow is found afterwards, as a row's fault.
+def _compute(
+    model: PreparedModel, options: NamedScoreOptions, table: Table, limits: Limits, timer: Timer
+) -> Scores:
+    check_pinned(model, options.model_id)
+    budget.claim("score", table.row_count, len(model.estimates) + len(options.keep or ()))
+    points = Points(model, options.points) if options.points else None
+    reasons = Reasons(model, options.reasons, table.row_count, limits) if options.reasons else None
+    table = model.read(table)
+    if table.layout:
+        features = model.design.features
+        is_blank_scorable = all(feature.missing_code >= 0 for feature in features.values())
+        table.refuse_empty_rows(features, is_blank_scorable)
+    applicants = read_applicants(model, table)
+    _refuse_faults(applicants, table, options)
+    timer.enter("fit")
+    scores = score_applicants(applicants, options.confidence_level, points, reasons)
+    _refuse_faults(applicants, table, options)
+    timer.enter("encode")
+    return scores
+
+
+def _refuse_faults(applicants: Applicants, table: Table, options: NamedScoreOptions) -> None:
+    if applicants.faults and options.invalid_rows == "error":
+        raise refusal(applicants.faults, table, _SKIP_ADVICE)
+
+
+def _integers(points: Floats) -> list[int | None]:
+    is_skipped = np.isnan(points)
+    integers: NDArray[np.object_] = np.where(is_skipped, 0, points).astype(np.int64).astype(object)
+    integers[is_skipped] = None
+    return list(integers.tolist())
+
+
+def _headers(model: PreparedModel, scores: Scores) -> dict[str, str]:
+    """What a file has no column for. They are short, since proxies allow headers little room."""
+    outcome = model.document["outcome"]
+    values = outcome.get("event") or "1"
+    listed = values if isinstance(values, str) else "|".join(values)
+    event = outcome.get("events") or f"{outcome.get('column')}={listed}"
+    headers = {"X-Model-Id": model.id, "X-Event": shorten(event)}
+    if codes := [warning["code"] for warning in scores.warnings()]:
+        headers["X-Warnings"] = ", ".join(codes)
+    return headers

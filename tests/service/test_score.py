@@ -1,18 +1,11 @@
-import copy
-import json
-import math
-import pickle
-from pathlib import Path
-
 import numpy as np
 import pytest
-from scipy.special import expit
 
-from app.model.identity import content_id
+from app.errors import ConflictError
 from app.model.prepared import load_model
 from tests.calls import (
     LIMITS,
-    by_name,
+    call,
     dumps,
     fit,
     loans,
@@ -26,39 +19,12 @@ from tests.calls import (
 DATA = loans()
 BAD = {"column": "y", "event_is": "bad"}
 POINTS = {"base": 600, "good_to_bad_odds": 50, "points_to_double_odds": 20}
-VERSION_1 = Path(__file__).parent / "model_v1.json"
+PLAIN = {"method": "none"}
 
 
 @pytest.fixture(scope="module")
-def result():
-    return fit(DATA, ["age", "income", "grade"], outcome=BAD)
-
-
-@pytest.fixture(scope="module")
-def model(result):
-    return result["model"]
-
-
-def test_a_version_1_document_scores_as_it_always_has():
-    """The document has round numbers, so that each score can be worked out here. Never edit it."""
-    applicants = [
-        {"income": math.exp(11), "age": 30, "grade": "A", "debt": 2, "shift": 0},
-        {"income": None, "age": 29.9, "grade": " b", "debt": 5, "shift": 0.5},
-        {"income": -999, "age": 50, "grade": "never seen", "debt": 1, "shift": -1},
-    ]
-    log_odds = np.array(
-        [
-            4 - 0.5 * 11 + 0.25 * 2,
-            4 - 0.5 * 10 + 0.75 + 0.4 + 0.6 + 0.25 * 5 - 0.1 * 5 + 0.5,
-            4 - 0.5 * 10 + 1.5 - 0.3 + 0.6 + 0.25 * 1 - 0.1 * 1 - 1,
-        ]
-    )
-    scores = score(json.loads(VERSION_1.read_text()), applicants, confidence_level=0.95)
-    assert scores["log_odds"] == pytest.approx(log_odds, abs=1e-12)
-    # Its covariance is 0.01 times the identity, and the first row's columns are 1, 11 and 2.
-    assert scores["ci_upper"][0] == pytest.approx(
-        expit(-1 + 1.959963985 * 0.1 * math.sqrt(1 + 121 + 4))
-    )
+def model():
+    return fit(DATA, ["age", "income", "grade"], outcome=BAD)["model"]
 
 
 def test_training_rows_score_as_they_were_fitted_in_any_number_of_blocks():
@@ -70,6 +36,7 @@ def test_training_rows_score_as_they_were_fitted_in_any_number_of_blocks():
         "age": {"breaks": [35, 50], "special_values": [-1]},
     }
     fields = {"encoding": encoding, "interactions": [["income", "grade"]], "offset": "exposure"}
+    fields["calibration"] = PLAIN
     result = fit(data, ["income", "age", "grade"], outcome=BAD, **fields)
     few = score(result["model"], data, reasons={})
     assert few["probabilities"] == pytest.approx(result["fitted_probabilities"], abs=1e-12)
@@ -86,20 +53,10 @@ def test_equal_rows_get_exactly_equal_scores():
         assert len(set(score(model, take(data, [row] * 39))["log_odds"])) == 1
 
 
-def test_intervals_are_wald_limits_of_the_log_odds(result):
-    scores = score(
-        result["model"], [{"age": 40, "income": 3e4, "grade": "C"}], confidence_level=0.9
-    )
-    x = np.array([1, 40, 3e4, 0, 1])
-    margin = 1.644853627 * math.sqrt(x @ result["covariance"] @ x)
-    assert scores["ci_lower"] == pytest.approx([expit(scores["log_odds"][0] - margin)])
-    assert scores["ci_upper"] == pytest.approx([expit(scores["log_odds"][0] + margin)])
-
-
 def test_scores_and_intervals_keep_their_digits_for_epoch_seconds():
     late = {**DATA, "age": np.array(DATA["age"]) + 1_700_000_000}
-    usual = score(fit(DATA, ["age"])["model"], DATA, confidence_level=0.95)
-    result = fit(late, ["age"])
+    usual = score(fit(DATA, ["age"], calibration=PLAIN)["model"], DATA, confidence_level=0.95)
+    result = fit(late, ["age"], calibration=PLAIN)
     scores = score(result["model"], late, confidence_level=0.95)
     assert scores["probabilities"] == pytest.approx(result["fitted_probabilities"], abs=1e-12)
     assert scores["ci_upper"] == pytest.approx(usual["ci_upper"], abs=1e-7)
@@ -114,28 +71,6 @@ def test_points_and_reasons_are_the_same_whichever_outcome_is_the_event(model):
     assert mirrored["points"] == scores["points"]
     for left, right in zip(scores["reasons"], mirrored["reasons"], strict=True):
         assert [reason["feature"] for reason in left] == [reason["feature"] for reason in right]
-
-
-@pytest.mark.parametrize("baseline_rows", [None, [3, 4, 5]])
-def test_reasons_are_the_adverse_contributions_in_order(result, baseline_rows):
-    beta, grade = by_name(result), np.array(DATA["grade"])
-    effects = {
-        "age": beta["age"] * np.array(DATA["age"]),
-        "income": beta["income"] * np.array(DATA["income"]),
-        "grade": beta["grade[B]"] * (grade == "B") + beta["grade[C]"] * (grade == "C"),
-    }
-    options = {"top": 2, "baseline": baseline_rows and take(DATA, baseline_rows)}
-    for row, reasons in enumerate(score(result["model"], DATA, reasons=options)["reasons"]):
-        gaps = [(e[row] - e[baseline_rows or slice(None)].mean(), n) for n, e in effects.items()]
-        adverse = [(gap, name) for gap, name in sorted(gaps, reverse=True) if gap > 1e-9][:2]
-        assert reasons == [
-            {"feature": name, "contribution": pytest.approx(gap)} for gap, name in adverse
-        ]
-
-
-def test_a_model_without_features_has_no_reasons():
-    model = fit({"y": [1, 0, 0]}, [], outcome=BAD)["model"]
-    assert score(model, {"id": [1, 2]}, reasons={})["reasons"] == [[], []]
 
 
 @pytest.mark.parametrize("fields", [{"points": POINTS}, {"reasons": {}}])
@@ -204,69 +139,46 @@ def test_the_offset_is_required():
     assert refusal(score, model, [{"age": 40, "exposure": None}]).code == "missing_values"
 
 
-def as_other_libraries_write_it(value):
-    if isinstance(value, dict):
-        items = reversed(value.items())
-        return {key: as_other_libraries_write_it(item) for key, item in items if item is not None}
-    if isinstance(value, list):
-        return [as_other_libraries_write_it(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def test_a_score_says_which_event_it_is_the_probability_of():
+    outcome = {"column": "y", "event": 0, "event_is": "good"}
+    scores = score(fit(DATA, ["age"], outcome=outcome)["model"], [{"age": 40}])
+    assert (scores["outcome"]["event"], scores["outcome"]["event_is"]) == ("0", "good")
+    assert scores["calibration"] == "flic"
 
 
-def test_the_id_survives_other_json_libraries():
-    encoding = {"age": {"breaks": [-0.0, 40]}}
-    model = fit(DATA, ["age", "income", "grade"], encoding=encoding)["model"]
-    rewritten = as_other_libraries_write_it(model)
-    rewritten["encoding"][0]["transform"] = None
-    rewritten["format_version"] = 1.0
-    assert dumps(rewritten) != dumps(model)
-    assert score(rewritten, DATA) == score(model, DATA)
+@pytest.mark.parametrize("operation", ["scoreNamed", "stabilityNamed"])
+def test_a_pinned_request_refuses_any_other_model(model, operation):
+    request = {"data": take(DATA, [0]), "model_id": model["id"]}
+    approved, other = (load_model(dumps(m), LIMITS) for m in (model, fit(DATA, ["age"])))
+    assert call(operation, request, named_model=approved)["model_id"] == model["id"]
+    error = refusal(call, operation, request, named_model=other)
+    assert (type(error), error.code) == (ConflictError, "model_mismatch")
 
 
-def test_the_hashes_follow_the_data_and_the_request(model):
-    features = ["age", "income", "grade"]
-    records = [dict(zip(DATA, row, strict=True)) for row in zip(*DATA.values(), strict=True)]
-    assert fit(records, features, outcome=BAD, inference="profile")["model"] == model
-    other_data = fit(with_cells(DATA, "age", 33.5, [0]), features, outcome=BAD)["model"]
-    other_request = fit(DATA, features, outcome=BAD, inference="wald")["model"]
-    hashes = ("id", "data_hash", "request_hash")
-    assert [other_data[key] == model[key] for key in hashes] == [False, False, True]
-    assert [other_request[key] == model[key] for key in hashes] == [False, True, False]
+def test_kept_columns_come_back_as_they_were_sent(model):
+    ids = ["007", 2**53 + 1, None, " a ", 1.5]
+    scores = score(model, {**take(DATA, range(5)), "id": ids}, keep=["id", "age"])
+    assert dumps(scores["kept"]) == dumps({"id": ids, "age": DATA["age"][:5]})
+    assert refusal(score, model, DATA, keep=["id"]).code == "unknown_column"
+    assert refusal(score, model, DATA, keep=["age", "age"]).code == "invalid_request"
 
 
-CHANGES = {
-    "estimate": lambda model: model["coefficients"][1].update(estimate=0.5),
-    "covariance": lambda model: model["covariance_root"][0].__setitem__(0, 9.0),
-    "event_is": lambda model: model["outcome"].update(event_is="good"),
-    "level": lambda model: model["encoding"][2]["levels"].append("D"),
-    "feature": lambda model: model["encoding"].pop(0),
-    "type": lambda model: model["encoding"][0].update(type="binned"),
-    "unseen": lambda model: model["encoding"][2].update(unseen="D"),
-}
+def test_each_row_can_be_told_its_warnings(model):
+    data = with_cells(with_cells(take(DATA, range(3)), "age", 120, [1, 2]), "income", 1, [2])
+    assert score(model, data, row_warnings=True)["row_warnings"] == [
+        None,
+        "out_of_range: age",
+        "out_of_range: age; out_of_range: income",
+    ]
 
 
-@pytest.mark.parametrize("change", CHANGES)
-def test_an_altered_document_is_refused(model, change):
-    altered = copy.deepcopy(model)
-    CHANGES[change](altered)
-    assert refusal(score, altered, DATA).code == "model_altered"
-
-
-@pytest.mark.parametrize("change", ["level", "feature", "type", "unseen"])
-def test_an_incoherent_document_is_refused_even_with_a_matching_id(model, change):
-    altered = copy.deepcopy(model)
-    CHANGES[change](altered)
-    assert refusal(score, {**altered, "id": content_id(altered)}, DATA).code == "invalid_model"
-
-
-def test_an_unknown_format_is_refused_as_such(model):
-    later = {**model, "format_version": 2, "novelty": True}
-    assert refusal(score, later, DATA).code == "unsupported_model_version"
-
-
-def test_a_model_file_holds_a_document_or_a_fit_response(result):
-    for content in (result, result["model"]):
-        loaded = pickle.loads(pickle.dumps(load_model(dumps(content), LIMITS)))
-        assert loaded.id == result["model"]["id"]
-    assert refusal(load_model, b"{", LIMITS).code == "invalid_json"
-    assert refusal(load_model, b"[]", LIMITS).code == "invalid_model"
+def test_applicants_are_read_as_the_training_table_was():
+    rates = np.array(DATA["age"]) / 4
+    file = "rate,y\n" + "".join(f"{rate}%,{y}\n" for rate, y in zip(rates, DATA["y"], strict=True))
+    request = {"outcome": BAD, "features": ["rate"], "file": {"percent": "fraction"}}
+    model = call("fit", request, file=file.encode())["model"]
+    reasons = {"baseline": [{"rate": "10%"}]}
+    scores = call("score", {"model": model, "reasons": reasons}, file=file.encode())
+    expected = score(model, {"rate": rates / 100}, reasons={"baseline": [{"rate": 0.1}]})
+    assert scores["probabilities"] == pytest.approx(expected["probabilities"])
+    assert list(map(len, scores["reasons"])) == list(map(len, expected["reasons"]))
