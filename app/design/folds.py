@@ -23,6 +23,9 @@ class FoldDesigns:
             for name, source in training.sources.items()
             if name in training.level_codes
         }
+        # A level's own coefficient absorbs the mean that fills its amounts, but not in a product.
+        filled = {name for name, source in self._sources.items() if source.type == "numeric"}
+        self._has_filled_interaction = any(map(filled.intersection, self._interactions))
 
     def matrix(self, trials: Floats) -> Floats:
         """The (p, n) matrix of every training row, as a fit of these `trials` would encode it.
@@ -42,29 +45,32 @@ class FoldDesigns:
         design = self._design
         if cells:
             design = lay_out(list(features.values()), self._interactions, design.has_intercept)
-        codes = {
-            name: cells[name].codes if name in cells else level_codes
-            for name, level_codes in training.level_codes.items()
-            if features[name].levels
+        codes = training.level_codes | {
+            name: learnt.codes for name, learnt in cells.items() if learnt.codes is not None
         }
-        sharing = find_sharing(design, {n: c for n, c in codes.items() if c is not None}, trials)
+        sharing = find_sharing(design, codes, trials)
         relations = [found.relations if found else [] for found in (sharing, training.sharing)]
-        if not cells and relations[0] == relations[1]:
+        if not cells and not self._has_filled_interaction and relations[0] == relations[1]:
             return training.x
-        encoded = ((name, cells.get(name) or training.cells(name)) for name in features)
+        encoded = ((name, cells.get(name) or self._refill(name, trials)) for name in features)
         x = design.matrix(len(trials), encoded)
         return sharing.reduce(x, trials) if sharing else x
 
+    def _refill(self, name: str, trials: Floats) -> Cells:
+        """A feature's cells in the whole table, with the fold's mean for any missing amount."""
+        cells = self._training.cells(name)
+        if cells.amounts is not None and cells.codes is not None:
+            cells = Cells(cells.amounts.copy(), cells.codes)
+            fill_with_mean(self._design.features[name], cells, trials)
+        return cells
+
     def _depends_on_fold(self, source: Source, exposure: Exposure) -> bool:
         """The reference does not count: Firth's probabilities are the same with any other."""
-        name, encoding = source.name, source.encoding
-        # In an interaction, the mean that fills a missing amount is no longer absorbed.
-        uses_mean = source.type == "numeric" and any(name in term for term in self._interactions)
-        if encoding.bins or uses_mean:
+        encoding, feature = source.encoding, self._design.features[source.name]
+        if encoding.bins:
             return True
-        feature = self._design.features[name]
-        totals = np.bincount(self._training.level_codes[name], exposure.as_sampled(exposure.trials))
-        totals = totals[: len(feature.levels)]
+        codes = self._training.level_codes[source.name]
+        totals = np.bincount(codes, exposure.as_sampled(exposure.trials))[: len(feature.levels)]
         if not totals.all():
             return True
         if encoding.min_trials is None:

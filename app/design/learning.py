@@ -32,6 +32,7 @@ class Learner:
         self._exposure = exposure
         self._warnings = warnings
         self._is_strict = is_strict
+        self.stand_in_trials: dict[str, float] = {}
 
     def learn(self, source: Source) -> tuple[Feature, Cells]:
         """The feature and its cells. Cells that cannot be used are left with negative codes."""
@@ -91,14 +92,14 @@ class Learner:
         encoding = source.encoding
         self._list_possible_levels(description, source, regular)
         feature = Feature(description)
-        codes = _code(feature, source.cells)
+        codes = self._code(feature, source.cells)
         trials = self._trials_by_level(feature, codes, self._exposure.trials)
         if encoding.min_trials:
             self._pool(feature, codes, trials, encoding.min_trials)
         if not all(trials.values()):
             self._keep_levels_with_trials(description, source, trials)
             feature = Feature(description)
-            codes = _code(feature, source.cells)
+            codes = self._code(feature, source.cells)
             self._warn_of_empty_levels(feature, regular)
 
         unseen = description.pop("unseen", None)
@@ -132,6 +133,15 @@ class Learner:
         unseen = encoding.unseen or (OTHER_LEVEL if encoding.min_trials else "error")
         if unseen != "error":
             description["unseen"] = unseen
+
+    def _code(self, feature: Feature, cells: Floats | Labels) -> Codes:
+        if isinstance(cells, Labels):
+            codes = feature.code_labels(cells.positions, cells.spellings)
+        else:
+            codes = feature.code_numbers(cells, _NO_ROWS)
+        if len(rows := feature.stand_in(codes)):
+            self.stand_in_trials[feature.name] = float(self._exposure.trials[rows].sum())
+        return codes
 
     @staticmethod
     def _trials_by_level(feature: Feature, codes: Codes, trials: Floats) -> dict[str, float]:
@@ -200,15 +210,6 @@ def fill_with_mean(feature: Feature, cells: Cells, trials: Floats) -> float:
     mean = float(cells.amounts @ (shares / (shares.sum() or 1.0)))
     cells.amounts[~has_amount] = mean
     return mean
-
-
-def _code(feature: Feature, cells: Floats | Labels) -> Codes:
-    if isinstance(cells, Labels):
-        codes = feature.code_labels(cells.positions, cells.spellings)
-    else:
-        codes = feature.code_numbers(cells, _NO_ROWS)
-    feature.stand_in(codes)
-    return codes
 
 
 def _commonest(feature: Feature, regular: list[str], trials: dict[str, float]) -> str:

@@ -27,10 +27,6 @@ class Counts(NamedTuple):
     weights: Floats | None
 
 
-def read_counts(table: Table, outcome: Outcome, weights_column: str | None) -> Counts:
-    return read_outcomes(table, outcome, weights_column, [])[0]
-
-
 def read_outcomes(
     table: Table, outcome: Outcome, weights_column: str | None, warnings: list[Notice]
 ) -> tuple[Counts, NDArray[np.intp]]:

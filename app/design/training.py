@@ -64,6 +64,8 @@ class Training:
     events_dropped: float
     trials_dropped: dict[str, float]
     """By feature, the trials that were left out and lack it."""
+    stand_in_trials: dict[str, float]
+    """By feature, the trials whose value is no level, and that the `unseen` one took."""
     data_hash: str
     reading: dict[str, ColumnReading]
     warnings: list[Notice]
@@ -142,7 +144,8 @@ def build_training(
         counts, weight_scale = scale_sampling_weights(counts, dropped.remaining_trials)
         dropped, sampling_weights = dropped.scaled(weight_scale), counts.weights
     exposure = Exposure.of(dropped.remaining_trials, sampling_weights)
-    features, cells = _learn_features(sources, Learner(exposure, warnings), limits)
+    learner = Learner(exposure, warnings)
+    features, cells = _learn_features(sources, learner, limits)
 
     kept = keep_rows(features, cells, exposure, dropped.rows, table, warnings)
     if kept is not None:
@@ -182,6 +185,7 @@ def build_training(
         dropped=dropped.rows,
         events_dropped=dropped.events,
         trials_dropped=dropped.trials_by_feature,
+        stand_in_trials=learner.stand_in_trials,
         data_hash=data_hash,
         reading=table.reading(columns_used(options)),
         warnings=warnings,

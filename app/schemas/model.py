@@ -115,6 +115,8 @@ class FeatureTraining(TypedDict):
     """Of a numeric feature, before any transform and apart from missing and special cells."""
     dropped_trials: NotRequired[Count | None]
     """The trials that were left out of the fit and lack this feature."""
+    stand_in_trials: NotRequired[Count | None]
+    """The trials of the `unseen` level whose own value is none of the declared levels."""
     thin_levels: list[str]
     """The levels that are separated, or nearly so, or have very few trials."""
     excess_variance: list[float]

@@ -43,6 +43,8 @@ def summarise_training(analysis: Analysis) -> ModelTraining:
             entry["amounts"] = amounts[name]
         if name in training.trials_dropped:
             entry["dropped_trials"] = training.trials_dropped[name]
+        if stand_in_trials := training.stand_in_trials.get(name):
+            entry["stand_in_trials"] = stand_in_trials
         features.append(entry)
         start = stop
 
