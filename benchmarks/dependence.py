@@ -105,7 +105,7 @@ def print_sampling(samples: int, inference: str) -> None:
                 for kind in ("frequencies", "sampling")
             ]
             feature = f"{levels} levels" if levels else "One number"
-            print("", label, feature, *rates, "", sep=" | ", flush=True)
+            print("|", " | ".join([label, feature, *rates]), "|", flush=True)
 
 
 def print_clusters(samples: int, inference: str) -> None:
@@ -114,10 +114,10 @@ def print_clusters(samples: int, inference: str) -> None:
         draw = partial(yearly_cohorts, years=years, skewed=skewed)
         plain = coverage(draw, samples, inference=inference)
         clustered = coverage(draw, samples, inference=inference, cluster="year")
-        label = f"{years}, unequal and skewed" if skewed else years
+        label = f"{years}, unequal and skewed" if skewed else str(years)
         for name in plain:
             rates = f"{plain[name]:.1%}", f"{clustered[name]:.1%}"
-            print("", label, name, *rates, "", sep=" | ", flush=True)
+            print("|", " | ".join([label, name, *rates]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,8 @@ def _count_outcomes(fit: Fit) -> tuple[float, float]:
     sample = fit.sample
     if not sample.has_intercept:
         raise CalibrationUndefinedError("no_intercept")
-    events, others = float(sample.events.sum()), float((sample.trials - sample.events).sum())
+    events = float(np.add.reduce(sample.events))
+    others = float(np.add.reduce(sample.trials - sample.events))
     if not events or not others:
         raise CalibrationUndefinedError("one_outcome")
     return events, others
@@ -105,14 +106,15 @@ def _find_shift(log_odds: Array, trials: Array, events: float, others: float) ->
     shift. A step that leaves the bracket of the root gives way to bisection.
     """
     wanted = math.log(events) - math.log(others)
-    low, high = wanted - float(log_odds.max()) - 1, wanted - float(log_odds.min()) + 1
+    reach = float(np.maximum.reduce(np.abs(log_odds))) + 1
+    low, high = wanted - reach, wanted + reach
     shift = min(max(0.0, low), high)
     for _ in range(MAX_STEPS):
         shifted = log_odds + shift
         expected, complements = trials * expit(shifted), expit(-shifted)
-        expected_events, expected_others = expected.sum(), trials @ complements
+        expected_events, expected_others = np.add.reduce(expected), trials.dot(complements)
         excess = np.log(expected_events / expected_others) - wanted
-        slope = expected @ complements * (1 / expected_events + 1 / expected_others)
+        slope = expected.dot(complements) * (1 / expected_events + 1 / expected_others)
         step = -excess / slope if excess else 0.0
         if abs(step) < LAST_STEP:
             return float(shift + step)

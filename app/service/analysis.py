@@ -64,7 +64,7 @@ def analyse(
     claim = partial(budget.claim, work or options.inference)
     training = build_training(options, table, limits, claim)
     design, (events, trials, _) = training.design, training.counts
-    total = float(trials.sum())
+    total = float(np.add.reduce(trials))
     with np.errstate(over="ignore", invalid="ignore"):
         means = training.x @ (trials / total)
     check_magnitudes(options, training, total, means)
@@ -101,7 +101,7 @@ def analyse(
         scorer_covariance_root=_scorer_covariance_root(inference, calibrated),
         degrees_of_freedom=dependence.degrees_of_freedom if dependence else None,
         trials=total,
-        observed_events=float(events.sum()),
+        observed_events=float(np.add.reduce(events)),
         expected_events=float(trials @ fit.probabilities),
         means=means,
     )

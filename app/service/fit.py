@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,10 @@ def _place(column: Column) -> Place:
 
 
 def _or_null(values: Floats) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    numbers: list[Any] = values.tolist()
+    if math.isfinite(sum(numbers)):
+        return numbers
+    return [number if math.isfinite(number) else None for number in numbers]
 
 
 def _estimates(analysis: Analysis) -> list[Estimate]:

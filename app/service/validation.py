@@ -176,8 +176,7 @@ def _find_warnings(analysis: Analysis, mean: Metrics, in_sample: Metrics) -> lis
         message = (
             f"On loans that it was not fitted to, the model's AUC is {auc:.2f}, against "
             f"{in_sample['auc']:.2f} on its own. With this much data that cannot be told from "
-            "chance, which gives 0.50. Do not rank loans with it: find stronger features, or add "
-            "data."
+            "chance, which gives 0.50. Find stronger features or add data before relying on it."
         )
         found.append(notice("no_better_than_chance", message))
     if slope is not None and slope < _OVERFITTED_SLOPE:

@@ -17,7 +17,7 @@ _HIGH_LEVERAGE = 0.2
 # A number is far off if it lies this many times the usual range from that range.
 _FAR = 7
 # The usual range leaves out this share of the distinct values at each end, and at least one.
-_TRIMMED_SHARE = 0.02
+_TRIMMED_SHARE = 0.01
 # Fewer distinct values than this have no usual range to speak of.
 _FEWEST_VALUES = 8
 # This many rows show the usual range well enough.
