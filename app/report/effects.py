@@ -31,7 +31,7 @@ class Term(NamedTuple):
 def find_effects(training: Training, inference: Inference, means: Floats) -> list[Term]:
     design, trials = training.design, training.counts.trials
     shares = trials / trials.sum()
-    numbers = np.column_stack([inference.fit.estimates, inference.lower, inference.upper])
+    numbers = np.column_stack([inference.estimates, inference.lower, inference.upper])
     terms = []
     for names, positions in design.terms.items():
         feature = design.features[names[0]]

@@ -7,8 +7,8 @@ from app.report.effects import Term
 from app.report.influence import Influence
 from app.report.numbering import Numbering
 from app.report.profiles import Profile
-from app.schemas.fit_request import FitOptions
 from app.schemas.fit_response import FitResponse
+from app.schemas.report import ReportOptions
 
 
 class Performance(NamedTuple):
@@ -29,7 +29,7 @@ class Performance(NamedTuple):
 class Findings(NamedTuple):
     """A part that would mean nothing for this fit is empty or None."""
 
-    options: FitOptions
+    options: ReportOptions
     response: FitResponse
     numbering: Numbering
     effects: list[Term]

@@ -45,7 +45,7 @@ _TEMPLATES.filters.update(
     percent=text.percent,
     probability=expit,
     round_number=text.round_number,
-    statistic=text.statistic,
+    formatted=text.formatted,
 )
 _TEMPLATES.globals.update(
     bands_plot=plots.bands_plot,
@@ -58,10 +58,9 @@ _TEMPLATES.globals.update(
 
 
 def render(findings: Findings) -> str:
-    optional = dict.fromkeys(["calibration", "contrasts"])
     with drawing():
         return _TEMPLATES.get_template("report.html").render(
-            {**optional, **findings.response, **findings._asdict()},
+            {"calibration": None, "validation": None, **findings.response, **findings._asdict()},
             prose=Prose(_names(findings)),
             request=findings.options.model_dump_json(exclude_defaults=True),
         )

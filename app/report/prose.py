@@ -16,7 +16,7 @@ FIELD_LABELS = {
     "encoding.bins": "Number of bins",
     "encoding.breaks": "Cut at",
     "encoding.groups": "Groups of levels",
-    "encoding.min_trials": "Pool levels with fewer loans than",
+    "encoding.min_trials": "Fewest loans in a level",
     "encoding.missing": "Missing cells",
     "encoding.reference": "Reference level",
     "encoding.special_values": "Codes that are not amounts",

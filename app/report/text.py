@@ -42,8 +42,9 @@ def odds_ratio(log: float, digits: int = 3) -> str:
     return number(math.exp(log), digits)
 
 
-def statistic(value: float | None) -> str:
-    return ABSENT if value is None else f"{value:.2f}"
+def formatted(value: float | None, pattern: str) -> str:
+    """By a pattern such as `{:.2f}`."""
+    return ABSENT if value is None else pattern.format(value).replace("-", MINUS)
 
 
 def p_value(value: float | None) -> str:

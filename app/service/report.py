@@ -8,23 +8,29 @@ from app.report.findings import Findings, Performance
 from app.report.influence import find_influence
 from app.report.numbering import Numbering
 from app.report.profiles import find_profiles
-from app.schemas.fit_request import FitOptions
+from app.schemas.fit_response import Metrics
+from app.schemas.report import ReportOptions
 from app.service.analysis import Analysis, analyse
 from app.service.document import hash_request
 from app.service.fit import build_response
 from app.service.metrics import Ranking
 from app.service.timing import Timer
+from app.service.validation import Validation, validate, validate_if_cheap
 from app.tables import Table
 
 _BANDS = 10
-# Equal rows can differ in the last digits of their log-odds, and must still count as ties.
-_DECIMALS = 10
 
 
-def write_report(options: FitOptions, table: Table, limits: Limits, timer: Timer) -> str:
+def write_report(
+    options: ReportOptions,
+    table: Table,
+    limits: Limits,
+    timer: Timer,
+    shares: list[list[Metrics]] | None = None,
+) -> str:
     analysis = analyse(options, table, limits, timer, work="report")
-    response = build_response(analysis, hash_request(options))
     timer.enter("inference")
+    response = build_response(analysis, hash_request(options), _validation(analysis, shares))
     numbering = Numbering(table)
     scorer = analysis.calibrated or analysis.fit
     findings = Findings(
@@ -42,12 +48,20 @@ def write_report(options: FitOptions, table: Table, limits: Limits, timer: Timer
     return render(findings)
 
 
+def _validation(analysis: Analysis, shares: list[list[Metrics]] | None) -> Validation | None:
+    """As asked. Unasked, only where it is cheap and the model has something to rank loans by."""
+    options = analysis.options
+    if options.validation is not None:
+        return validate(analysis, options.validation, shares)
+    if "validation" in options.model_fields_set or not options.features:
+        return None
+    return validate_if_cheap(analysis)
+
+
 def _performance(analysis: Analysis) -> Performance | None:
     """Of the model that scores. None if there is one outcome or one score, so nothing to rank."""
     events, trials, _ = analysis.training.counts
-    used = trials > 0
-    log_odds = (analysis.calibrated or analysis.fit).log_odds[used].round(_DECIMALS)
-    ranking = Ranking.of(log_odds, events[used], trials[used])
+    ranking = Ranking.of_fitted((analysis.calibrated or analysis.fit).log_odds, events, trials)
     areas = ranking.auc_and_ks()
     if areas is None or len(ranking.log_odds) == 1:
         return None

@@ -1,96 +1,107 @@
+// From a file to a report.
+
 import { announce, call, cancel, hasKey } from "./calls.js";
 import { curlCommand } from "./curl.js";
-import { $, counted, link } from "./dom.js";
+import { $, ignoreStrayClicks } from "./dom.js";
 import { EXAMPLE, exampleFile } from "./example.js";
-import { columns, fileOptions, reconcile, reportRequest, showColumns } from "./form.js";
-import { clearProblems, showProblem } from "./problems.js";
+import { columns, showColumns } from "./features.js";
+import { checkFields } from "./fields.js";
+import { readForm, reconcile, resetForm } from "./form.js";
+import { clearProblems, showFitProblem } from "./problems.js";
+import { asReport, showReport } from "./report.js";
+import { Upload } from "./upload.js";
+import { useModel } from "./use.js";
 
-let file = null;
+const loans = new Upload($("loans"));
+const request = () => ({ ...readForm(), ...loans.fields });
 
-/** A report on show, or on its way, would no longer be the one that the form describes. */
+// The name of the file that the form's choices were made for.
+let chosenFor = null;
+// What the fit under way and the report on show were asked with: a file, and a request as JSON.
+let fitting = null;
+let reported = null;
+
+const matchesForm = (asked) => asked.file === loans.file && asked.json === JSON.stringify(request());
+
 function changed() {
-  cancel();
-  $("result").hidden = true;
   reconcile();
-  if (file) $("curl").textContent = curlCommand(file.name, reportRequest(), hasKey());
-}
-
-async function useFile(chosen) {
-  file = chosen;
-  // What settled one file's doubts would be a guess about the next.
-  for (const control of $("file-options").querySelectorAll("input, select")) {
-    Object.assign(control, { value: "", checked: false });
+  $("curl").textContent = curlCommand(loans.file.name, request(), hasKey());
+  $("outdated").hidden = !reported || matchesForm(reported);
+  if (fitting && !matchesForm(fitting)) {
+    fitting = null;
+    cancel("The fit was stopped, because the form changed. Get the report again.");
   }
-  $("model").hidden = $("shape").hidden = $("example-file").hidden = true;
-  changed();
-  return readColumns();
 }
 
-async function readColumns() {
-  clearProblems();
-  const { body, problem } = await call("v1/columns", file, { file: fileOptions() }, "Reading the columns…");
-  if (problem) showProblem(problem, $("table-problem"));
-  if (!body) return false;
-  const table = JSON.parse(await body.text());
-  showColumns(table.columns);
-  $("shape").firstElementChild.textContent = `${file.name}: ${counted(table.rows, "row")}, ${counted(columns.size, "column")}.`;
-  $("model").hidden = $("shape").hidden = false;
+/** Another file starts afresh. The same one, chosen again after a correction, keeps its choices. */
+function fileChosen() {
+  $("model").hidden = $("example-file").hidden = true;
+  if (loans.file.name === chosenFor) return;
+  chosenFor = loans.file.name;
+  $("result").hidden = true;
+  resetForm();
+}
+
+function tableChanged() {
+  clearProblems($("model"));
+  if (loans.table) showColumns(loans.table.columns);
+  const isFirstSight = loans.table && $("model").hidden;
+  if (isFirstSight) $("model").hidden = false;
   changed();
   // The button that had the focus goes when its problem, or the form for the key, does.
-  if (document.activeElement === document.body) $($("grouped").checked ? "events" : "outcome").focus();
-  return true;
+  if (isFirstSight && document.activeElement === document.body) $($("grouped").checked ? "events" : "outcome").focus();
 }
 
 async function useExample() {
-  $("file").value = "";
-  showColumns([]);
-  if (!(await useFile(exampleFile()))) return;
-  link($("example-file"), file);
-  $("example-file").hidden = false;
-  $("form").elements.rows[0].checked = true;
+  const file = exampleFile();
+  loans.input.value = "";
+  chosenFor = null;
+  await loans.use(file);
+  if (loans.file !== file || !loans.table) return;
+  Object.assign($("example-file"), { href: URL.createObjectURL(file), hidden: false });
   $("outcome").value = EXAMPLE.outcome;
   reconcile();
   $("event").value = EXAMPLE.event;
+  reconcile();
   $("event_is").value = "bad";
-  for (const name of EXAMPLE.features) columns.get(name).tick.checked = true;
-  columns.get("income").missing.value = "level";
+  for (const column of columns) column.tick.checked = EXAMPLE.features.includes(column.name);
+  columns.find(({ name }) => name === "income").setting("missing").value = "level";
   changed();
 }
 
 async function getReport(event) {
   event.preventDefault();
-  // Enter in a file option means that the columns should be read again, which is under way.
-  if ($("model").hidden || $("file-options").contains(document.activeElement)) return;
-  clearProblems();
+  if (!(await loans.ready()) || !checkFields($("model"))) return;
+  clearProblems($("model"));
+  const asked = (fitting = { file: loans.file, json: JSON.stringify(request()) });
+  const { answer, problem } = await call("v1/report", { request: request(), file: loans.file, reply: asReport, activity: "Fitting the model…" });
+  if (fitting !== asked) return;
+  fitting = null;
+  if (problem) showFitProblem(problem, loans);
+  if (!answer) return;
+  reported = asked;
   changed();
-  const { body, problem } = await call("v1/report", file, reportRequest(), "Fitting the model…");
-  if (problem) showProblem(problem, $("report-problem"));
-  if (!body) return;
-  link($("download"), body);
-  $("open").href = $("report").src = $("download").href;
-  $("result").hidden = false;
-  $("result-title").focus();
-  $("result").scrollIntoView();
+  useModel(answer.model, request().points);
+  showReport(answer);
+}
+
+function edited({ type, target }) {
+  if (type === "input" && $("progress").hidden) announce("");
+  clearProblems(target.closest("li, section"));
+  changed();
 }
 
 function tickAll(checked) {
-  for (const column of columns.values()) column.tick.checked = checked && !column.tick.disabled;
+  for (const { tick } of columns) tick.checked = checked && !tick.disabled;
   changed();
 }
 
-$("form").addEventListener("submit", getReport);
-// Or choosing the same file again, once it has been corrected, would not count as a change.
-$("file").addEventListener("click", () => ($("file").value = ""));
-$("file").addEventListener("change", () => $("file").files.length && useFile($("file").files[0]));
-$("file-options").addEventListener("change", () => {
-  changed();
-  if (file) readColumns();
-});
-$("model").addEventListener("change", ({ target }) => {
-  announce("");
-  clearProblems(target.closest("li, section"));
-  changed();
-});
+ignoreStrayClicks();
+$("loans").addEventListener("file", fileChosen);
+$("loans").addEventListener("table", tableChanged);
+$("model").addEventListener("submit", getReport);
+// Not only on a change: that comes as the next control is pressed, and would move it from under the pointer.
+for (const type of ["input", "change"]) $("model").addEventListener(type, edited);
 $("example").addEventListener("click", useExample);
 $("tick-all").addEventListener("click", () => tickAll(true));
 $("tick-none").addEventListener("click", () => tickAll(false));

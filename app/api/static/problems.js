@@ -1,88 +1,91 @@
 // Puts a refusal beside what it concerns, with the choices that fix it.
 
 import { $, counted, element } from "./dom.js";
-import { columns, isFeature, outcomeColumns } from "./form.js";
+import { columns } from "./features.js";
+import { control, labelOf, reveal } from "./fields.js";
+import { shorten, translate, whichRows } from "./messages.js";
+import { outcomeColumns } from "./outcome.js";
 
-const MAX_NAME_LENGTH = 80; // A problem cuts longer names.
-
-// A choice is a label, a control and the value to give it. With no value, it only leads to the control.
-const FILE_CHOICES = {
-  ambiguous_decimal: () => [["A point marks decimals", $("decimal"), "point"], ["A comma marks decimals", $("decimal"), "comma"]],
-  ambiguous_percent: () => [["8.9% is 8.9", $("percent"), "points"], ["8.9% is 0.089", $("percent"), "fraction"]],
-  ambiguous_missing: () => [["NA is a missing cell", $("missing"), "NA"], ["NA is a level", $("na-is-level"), true]],
-  totals_row: () => [["Leave the last row out", $("footer_rows"), "1"], ["Keep it as data", $("footer_rows"), "0"]],
-  ambiguous_sheet: sheets,
-  unknown_sheet: sheets,
-  ragged_rows: () => [["Set the line of the column names", $("header_row")], ["Set what is between cells", $("delimiter")]],
-  unreadable_file: () => [["Set the text encoding", $("encoding")]],
-  mixed_column: () => [["Name the words for a missing cell", $("missing")]],
+// A choice is a label, a field and the value to give it. These are for problems whose choices can be
+// said better than by their controls' labels. Any other problem offers the controls that it names.
+const CHOICES = {
+  ambiguous_decimal: () => [["A point marks decimals", "file.decimal", "point"], ["A comma marks decimals", "file.decimal", "comma"]],
+  ambiguous_encoding: ({ choices = [] }) => choices.map((name) => [`Read it as ${name}`, "file.encoding", name]),
+  ambiguous_missing: () => [["NA is a missing cell", "file.missing", "NA"], ["NA is a level", "file.not_missing", "NA"]],
+  ambiguous_percent: () => [["8.9% is 8.9", "file.percent", "points"], ["8.9% is 0.089", "file.percent", "fraction"]],
+  ambiguous_sheet: ({ choices }) => choices.map((name) => [`Use the sheet ${name}`, "file.sheet", name]),
+  missing_values: () => [["Keep them, as a level", "encoding.missing", "level"], ["Drop their rows", "encoding.missing", "drop"]],
+  mixed_column: () => [["Read it as levels", "encoding.type", "categorical"]],
+  no_header: () => [["It has no column names", "file.header_row", "0"], ["Its first line is the names", "file.header_row", "1"]],
+  not_a_number: () => [["Read it as levels", "encoding.type", "categorical"]],
+  numbers_as_text: () => [["Read it as numbers", "encoding.type", "numeric"], ["Read it as levels", "encoding.type", "categorical"]],
+  totals_row: () => [["Leave the last row out", "file.footer_rows", "1"], ["Keep it as data", "file.footer_rows", "0"]],
 };
-const FEATURE_CHOICES = {
-  missing_values: ({ missing }) => [["Keep them, as a level", missing, "level"], ["Drop their rows", missing, "drop"]],
-  mixed_column: ({ type }) => [["Read it as levels", type, "categorical"]],
-  not_a_number: ({ type }) => [["Read it as levels", type, "categorical"]],
-  numbers_as_text: ({ type }) => [["Read it as numbers", type, "numeric"], ["Read it as levels", type, "categorical"]],
-};
+// These lists of statuses have no control each, so a message that names one leads to them all.
+const STATUS_FIELDS = ["outcome.non_event", "outcome.undecided"];
 
-function sheets({ detail }) {
-  const names = detail.match(/one of '(.*)'\.$/s)[1].split("', '");
-  return names.map((name) => [`Use the sheet ${name}`, $("sheet"), name]);
-}
-
-export function clearProblems(within = document) {
+export function clearProblems(within) {
   for (const slot of within.querySelectorAll(".slot")) slot.replaceChildren();
 }
 
-/** Show a problem beside each column that it names, or else in the slot `elsewhere`. */
-export function showProblem(problem, elsewhere) {
-  let concerned = [...columns.values()].filter(({ summary }) => problem.columns?.includes(shorten(summary.name)));
-  if (problem.code === "missing_values" && concerned.some(isFeature)) {
+/** Show a problem with the file `upload`, or with a call on it, in a slot. `form` holds the other controls of that call. */
+export function showProblem(problem, slot, upload, form) {
+  slot.replaceChildren(notice(problem, upload, form));
+  slot.firstChild.focus();
+}
+
+/** Show a problem with a fit beside each column that it names. */
+export function showFitProblem(problem, upload) {
+  let concerned = columns.filter(({ name }) => problem.columns?.includes(shorten(name)));
+  if (problem.code === "missing_values" && concerned.some(({ isFeature }) => isFeature)) {
     // A problem names only the first few columns, and the rest would fail in the same way.
-    const hasHoles = (column) => isFeature(column) && column.summary.missing && !column.missing.value;
-    concerned = [...columns.values()].filter((column) => concerned.includes(column) || hasHoles(column));
+    const hasHoles = (column) => column.isFeature && column.summary.missing && !column.setting("missing").value;
+    concerned = columns.filter((column) => concerned.includes(column) || hasHoles(column));
   }
   for (const column of concerned) {
-    const slot = outcomeColumns().includes(column.summary.name) ? $("outcome-problem") : column.slot;
-    slot.replaceChildren(notice(problem, column));
+    const slot = outcomeColumns().includes(column.name) ? $("outcome-problem") : column.slot;
+    slot.replaceChildren(notice(problem, upload, $("model"), column.isFeature ? column : null));
   }
-  if (!concerned.length) elsewhere.replaceChildren(notice(problem));
-  focusNextProblem();
+  if (!concerned.length) $("report-problem").replaceChildren(notice(problem, upload, $("model")));
+  focusNextProblem($("model"));
 }
 
-function shorten(name) {
-  const letters = [...name];
-  return letters.length > MAX_NAME_LENGTH ? `${letters.slice(0, MAX_NAME_LENGTH - 1).join("")}…` : name;
+/** The text and elements of a message, and the controls that it names. */
+export function inFormWords(message, upload, feature) {
+  const places = [feature?.item ?? $("column").content, upload?.options, $("settings"), $("outcome-section"), $("result")].filter(Boolean);
+  const find = (field) => (STATUS_FIELDS.includes(field) ? $("statuses") : places.map((place) => control(place, field)).find(Boolean));
+  return { find, ...translate(message, upload?.names ?? [], find) };
 }
 
-function notice(problem, column) {
-  const choices = FILE_CHOICES[problem.code]?.(problem) ?? [];
-  let text = problem.detail + (problem.rows ? ` First rows, counted from 0: ${problem.rows.join(", ")}.` : "");
-  if (column && isFeature(column)) {
-    choices.push(...(FEATURE_CHOICES[problem.code]?.(column) ?? []), ["Leave this column out", column.tick, false]);
-    if (problem.code === "missing_values" && column.summary.missing) {
-      text = `This column has ${counted(column.summary.missing, "missing cell")}. Borrowers with a gap often differ from the rest, so dropping them can bias the model.`;
-    }
+function notice(problem, upload, form, feature) {
+  const { parts, named, find } = inFormWords(problem.detail, upload, feature);
+  const isUsable = (target) => [upload?.options, form].some((place) => place?.contains(target)) && !target.closest("[hidden]:not(form)");
+  const choices = (CHOICES[problem.code]?.(problem) ?? []).map(([label, field, value]) => [label, find(field), value]);
+  for (const [target, options] of named) {
+    if (choices.some(([, chosen]) => chosen === target)) continue;
+    const label = labelOf(target).split(". ")[0];
+    choices.push(...(options.length ? options.map(({ text, value }) => [`${label}: ${text}`, target, value]) : [[`Go to “${label}”`, target]]));
   }
-  const message = text.split(/`([a-z_.]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
-  const buttons = choices.map(([label, ...choice]) => element("button", { type: "button", onclick: () => choose(problem, ...choice) }, label));
-  const made = element("div", { className: "problem", role: "alert", tabIndex: -1 }, element("p", {}, ...message), ...buttons);
-  made.dataset.code = problem.code;
-  return made;
+  if (feature) choices.push(["Leave this column out", feature.tick, false]);
+  const buttons = choices
+    .filter(([, target]) => isUsable(target))
+    .map(([label, target, value]) => element("button", { type: "button", onclick: () => choose(problem, form, target, value) }, label));
+  const holes = problem.code === "missing_values" && feature?.summary.missing;
+  const text = holes
+    ? [`This column has ${counted(holes, "missing cell")}. Borrowers with a gap often differ from the rest, so dropping them can bias the model.`]
+    : [...parts, whichRows(problem)];
+  return element("div", { className: "problem", role: "alert", tabIndex: -1 }, element("p", {}, ...text), ...buttons);
 }
 
-function choose({ code }, control, value) {
-  control.closest("label").hidden = false;
-  if (value === undefined) {
-    control.closest("details").open = true;
-    control.focus();
-    return;
-  }
-  control[control.type === "checkbox" ? "checked" : "value"] = value;
-  control.dispatchEvent(new Event("change", { bubbles: true }));
-  if (code === "rank_deficient") clearProblems(); // One column less may free all the others.
-  focusNextProblem();
+function choose({ code }, form, target, value) {
+  if (value === undefined) return reveal(target);
+  if (target.type === "checkbox") target.checked = value;
+  else target.value = target.dataset.as === "words" && target.value ? `${target.value}, ${value}` : value;
+  target.dispatchEvent(new Event("change", { bubbles: true }));
+  if (code === "rank_deficient") clearProblems(form); // One column less may free all the others.
+  if (form) focusNextProblem(form);
 }
 
-function focusNextProblem() {
-  (document.querySelector(".slot .problem") ?? $("submit")).focus();
+function focusNextProblem(form) {
+  (form.querySelector(".slot .problem") ?? form.querySelector("button.primary")).focus();
 }
