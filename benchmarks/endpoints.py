@@ -4,19 +4,22 @@
     python -m benchmarks.endpoints memory   # 1,000,000 x 50 from Parquet against its design matrix
     python -m benchmarks.endpoints kinds    # rare events, many levels, grouped counts and so on
 
-`--rows`, `--endpoints`, `--formats` and `--kinds` make a run shorter. The output is Markdown,
-and progress goes to standard error.
+`sizes` sends Parquet to every endpoint, and every format to `score`; Excel stops at 100,000 rows.
+With `--formats`, each of those goes to each endpoint. `--rows`, `--endpoints` and `--kinds` make a
+run shorter. The output is Markdown, and progress goes to standard error.
 """
 
 import argparse
 import io
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import orjson
@@ -35,7 +38,49 @@ SLOW_SECONDS = 10
 # A used worker keeps freed memory, which would hide the growth of the next large call.
 FRESH_SERVICE_ROWS = 50_000
 CHUNK_BYTES = 1 << 20
-ENDPOINTS = ["columns", "fit", "fit/segments", "score", "evaluate", "report"]
+USUAL_FORMAT = "parquet"
+# A sheet of a million rows takes minutes to write.
+MOST_EXCEL_ROWS = 100_000
+POINTS = {
+    "points": {
+        "base": 600,
+        "good_to_bad_odds": 50,
+        "points_to_double_odds": 20,
+        "rounding": "attribute",
+    }
+}
+EVERYTHING = POINTS | {"keep": ["loan_id"], "reasons": {}, "confidence_level": 0.95}
+
+
+class Endpoint(NamedTuple):
+    """A kind of call. An export sends no table, but a model that was fitted on it."""
+
+    path: str
+    needs: Literal["fit", "model", "named model"] | None
+    fields: Mapping[str, Any] = {}
+    accept: str = "*/*"
+
+
+ENDPOINTS = {
+    "columns": Endpoint("columns", None),
+    "fit": Endpoint("fit", "fit"),
+    "fit+validation": Endpoint("fit", "fit", {"validation": {}}),
+    "fit/segments": Endpoint("fit/segments", "fit", {"segment_by": "segment"}),
+    "report": Endpoint("report", "fit"),
+    "score": Endpoint("score", "model"),
+    "score+all": Endpoint("score", "model", EVERYTHING),
+    "score+all.csv": Endpoint("score", "model", EVERYTHING, "text/csv"),
+    "score+all.parquet": Endpoint("score", "model", EVERYTHING, "application/vnd.apache.parquet"),
+    "evaluate": Endpoint("evaluate", "model"),
+    "stability": Endpoint("stability", "model"),
+    "named/score": Endpoint("models/benchmark/score", "named model"),
+    "named/evaluate": Endpoint("models/benchmark/evaluate", "named model"),
+    "named/stability": Endpoint("models/benchmark/stability", "named model"),
+    "export/scorecard": Endpoint("export/scorecard", "model", POINTS),
+    "export/scorecard.csv": Endpoint("export/scorecard", "model", POINTS, "text/csv"),
+    "export/sql": Endpoint("export/sql", "model", POINTS | {"table": "loans", "dialect": "duckdb"}),
+}
+KINDS_ENDPOINTS = ["fit", "fit/segments", "score", "report"]
 
 
 def _written(write: Callable[[io.BytesIO], object]) -> bytes:
@@ -77,6 +122,7 @@ class Call:
     endpoint: str
     content_type: str
     parts: list[bytes]
+    accept: str = "*/*"
 
     @classmethod
     def of(cls, endpoint: str, fields: dict[str, Any], form: str, data: bytes) -> "Call":
@@ -96,6 +142,7 @@ class Call:
     def send(self, service: Service) -> bytes:
         length = sum(map(len, self.parts))
         headers = {"content-type": self.content_type, "content-length": str(length)}
+        headers["accept"] = self.accept
         content = self._chunks() if length > CHUNK_BYTES else b"".join(self.parts)
         reply = service.client.post(f"/v1/{self.endpoint}", content=content, headers=headers)
         if not reply.is_success:
@@ -116,34 +163,63 @@ class Call:
         return time.perf_counter() - started
 
 
+def start(models: Path) -> AbstractContextManager[Service]:
+    return start_service(FIRTH_MODELS_DIR=models)
+
+
+def chosen_calls(options: argparse.Namespace, rows: int) -> list[tuple[str, str]]:
+    """The endpoints and formats to measure. All endpoints share the readers of the formats."""
+    if options.formats:
+        return [(name, form) for form in options.formats for name in options.endpoints]
+    calls = [(name, USUAL_FORMAT) for name in options.endpoints]
+    if "score" in options.endpoints:
+        skipped = {USUAL_FORMAT, "excel"} if rows > MOST_EXCEL_ROWS else {USUAL_FORMAT}
+        calls += [("score", form) for form in FORMATS if form not in skipped]
+    return calls
+
+
 def measure_table(
     service: Service, table: Synthetic, options: argparse.Namespace
 ) -> dict[tuple[str, str], Measure]:
-    """Measure each endpoint in each format."""
+    """Measure the chosen endpoints in the chosen formats."""
     frame = pl.DataFrame(table.columns)
     segments = np.clip(frame.height // (SEGMENT_ROWS_PER_COLUMN * frame.width), 2, MAX_SEGMENTS)
-    frame = frame.with_columns(segment=np.arange(frame.height) % segments)
+    frame = frame.with_columns(
+        segment=np.arange(frame.height) % segments,
+        loan_id=pl.int_range(frame.height).cast(pl.String).str.zfill(8),
+    )
     fit = table.fields | {"inference": options.inference}
+
+    @lru_cache(maxsize=1)
+    def data(form: str) -> bytes:
+        return FORMATS[form](frame)
 
     @cache
     def model() -> dict[str, Any]:
-        call = Call.of("fit", fit | {"inference": "wald"}, "arrow", FORMATS["arrow"](frame))
-        return {"model": orjson.loads(call.send(service))["model"]}
+        call = Call.of("fit", fit | {"inference": "wald"}, USUAL_FORMAT, data(USUAL_FORMAT))
+        document = orjson.loads(call.send(service))["model"]
+        (options.models / "benchmark.json").write_bytes(orjson.dumps(document))
+        return document
 
-    def fields(endpoint: str) -> dict[str, Any]:
-        if endpoint in ("score", "evaluate"):
-            return model()
-        return {"columns": {}, "fit/segments": fit | {"segment_by": "segment"}}.get(endpoint, fit)
+    def call_of(endpoint: Endpoint, form: str) -> Call:
+        fields = dict(endpoint.fields)
+        if endpoint.needs == "fit":
+            fields |= fit
+        elif endpoint.needs == "model":
+            fields["model"] = model()
+        elif endpoint.needs == "named model":
+            model()
+        if endpoint.path.startswith("export/"):
+            return Call(endpoint.path, "application/json", [orjson.dumps(fields)], endpoint.accept)
+        return replace(Call.of(endpoint.path, fields, form, data(form)), accept=endpoint.accept)
 
     measures = {}
-    for form in options.formats:
-        data = FORMATS[form](frame)
-        for endpoint in options.endpoints:
-            call = Call.of(endpoint, fields(endpoint), form, data)
-            fresh = frame.height >= FRESH_SERVICE_ROWS
-            with start_service() if fresh else nullcontext(service) as target:
-                measures[endpoint, form] = call.measure(target)
-            print(frame.shape, endpoint, form, measures[endpoint, form], file=sys.stderr)
+    for name, form in chosen_calls(options, frame.height):
+        call = call_of(ENDPOINTS[name], form)
+        fresh = frame.height >= FRESH_SERVICE_ROWS and not name.startswith("export/")
+        with start(options.models) if fresh else nullcontext(service) as target:
+            measures[name, form] = call.measure(target)
+        print(frame.shape, name, form, measures[name, form], file=sys.stderr)
     return measures
 
 
@@ -152,17 +228,23 @@ def print_table(header: list[str], rows: list[list[object]]) -> None:
         print("| " + " | ".join(map(str, row)) + " |")
 
 
+def _growth(small: Measure | None, large: Measure | None) -> str:
+    if small is None or large is None:
+        return "-"
+    memory = f"{large.memory / small.memory:.1f}x" if small.memory > MB else "-"
+    return f"{large.seconds / small.seconds:.1f}x, {memory}"
+
+
 def sizes(service: Service, options: argparse.Namespace) -> None:
+    options.endpoints = options.endpoints or list(ENDPOINTS)
     counts = options.rows or [1_000, 100_000, 1_000_000]
     runs = [measure_table(service, ordinary(n, options.coefficients), options) for n in counts]
     header = ["Endpoint", "Format", *(f"{count:,} rows" for count in counts)]
-    rows = [[*key, *(run[key] for run in runs)] for key in sorted(runs[0])]
+    rows: list[list[object]] = [[*key, *(run.get(key, "-") for run in runs)] for key in runs[0]]
     if len(runs) > 1:
         header.append(f"Cost of {counts[-1] / counts[-2]:g}x the rows: time, memory")
-        for row in rows:
-            small, large = row[-2:]
-            memory = f"{large.memory / small.memory:.1f}x" if small.memory > MB else "-"
-            row.append(f"{large.seconds / small.seconds:.1f}x, {memory}")
+        for row, key in zip(rows, runs[0], strict=True):
+            row.append(_growth(runs[-2].get(key), runs[-1].get(key)))
     print_table(header, rows)
 
 
@@ -189,6 +271,8 @@ def memory(service: Service, options: argparse.Namespace) -> None:
 
 def kinds(service: Service, options: argparse.Namespace) -> None:
     (count,) = options.rows or [20_000]
+    options.endpoints = options.endpoints or KINDS_ENDPOINTS
+    options.formats = options.formats or ["columns"]
     rows: list[list[object]] = []
     for name in options.kinds:
         run = measure_table(service, KINDS[name](count, options.coefficients, 0), options)
@@ -208,11 +292,12 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+")
     parser.add_argument("--coefficients", type=int, default=20)
     parser.add_argument("--inference", choices=["wald", "profile"], default="profile")
-    parser.add_argument("--endpoints", choices=ENDPOINTS, nargs="+", default=ENDPOINTS)
-    parser.add_argument("--formats", choices=FORMATS, nargs="+", default=list(FORMATS))
+    parser.add_argument("--endpoints", choices=ENDPOINTS, nargs="+")
+    parser.add_argument("--formats", choices=FORMATS, nargs="+")
     parser.add_argument("--kinds", choices=KINDS, nargs="+", default=list(KINDS))
     options = parser.parse_args()
-    with start_service() as service:
+    with tempfile.TemporaryDirectory() as folder, start(Path(folder)) as service:
+        options.models = Path(folder)
         benchmarks[options.benchmark](service, options)
 
 

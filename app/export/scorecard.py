@@ -11,7 +11,7 @@ from app.schemas.score import PointsOptions
 
 _BASE = "(base)"
 _FIRST_COLUMNS = ("feature", "level", "trials", "events", "points")
-_LAST_COLUMNS = ("points_per_unit", "origin", "transform", "members", "takes_unseen")
+_LAST_COLUMNS = ("points_per_unit", "origin", "transform", "members", "takes_unseen", "is_thin")
 
 
 def scorecard_table(model: PreparedModel, options: PointsOptions) -> ScorecardResponse:
@@ -70,6 +70,8 @@ def _levels(part: FeaturePoints, counts: FeatureTraining) -> Iterator[Attribute]
             attribute["members"] = members[level]
         if code == feature.stand_in_code:
             attribute["takes_unseen"] = True
+        if level in counts["thin_levels"]:
+            attribute["is_thin"] = True
         yield attribute
 
 

@@ -64,8 +64,10 @@ def feature_bins(
     names += [MISSING_LEVEL, _UNSEEN_LEVEL, _INVALID_LEVEL]
     trials += [training.get("dropped_trials") or 0.0, 0.0, 0.0]
     # The pool of rare levels is meant for new ones too. Any other stand-in would hide them.
-    if feature.name in applicants.stand_ins and feature.stand_in_code != feature.pool_code:
-        positions[applicants.stand_ins[feature.name]] = unseen
+    if feature.stand_in_code not in (UNSEEN, feature.pool_code):
+        positions[applicants.stand_ins.get(feature.name, [])] = unseen
+        trials[unseen] = min(training.get("stand_in_trials") or 0.0, trials[feature.stand_in_code])
+        trials[feature.stand_in_code] -= trials[unseen]
     for fault in faults_of(feature, applicants):
         positions[fault.rows] = {MISSING: missing, UNSEEN: unseen}.get(fault.kind, invalid)
     return Bins(names, np.array(trials), positions)

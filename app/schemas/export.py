@@ -60,6 +60,8 @@ class Attribute(TypedDict):
     """What a group or `(other)` holds."""
     takes_unseen: NotRequired[bool]
     """True for the level whose points go to values that the fit never saw."""
+    is_thin: NotRequired[bool]
+    """True for a level that is separated or has very few trials, so its points are uncertain."""
     trials: float | None
     """In the training data. An offset has null."""
     events: float | None

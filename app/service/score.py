@@ -121,5 +121,5 @@ def _headers(model: PreparedModel, scores: Scores) -> dict[str, str]:
     event = outcome.get("events") or f"{outcome.get('column')}={listed}"
     headers = {"X-Model-Id": model.id, "X-Event": shorten(event)}
     if codes := [warning["code"] for warning in scores.warnings()]:
-        headers["X-Warnings"] = ", ".join(codes)
+        headers["X-Warnings"] = ",".join(codes)
     return headers

@@ -140,6 +140,13 @@ def test_an_origin_is_a_round_number_near_the_training_mean():
     assert by_hand(card, data) == score(model, data, points=WHOLE)["points"]
 
 
+def test_a_level_without_events_is_marked_as_thin():
+    data = {"grade": ["A", "B"], "bad": [0, 40], "loans": [30, 200]}
+    outcome = {"events": "bad", "trials": "loans", "event_is": "bad"}
+    card = scorecard(fit(data, ["grade"], outcome=outcome)["model"])
+    assert [attribute.get("is_thin") for attribute in card["attributes"]] == [True, None]
+
+
 def test_an_interaction_cannot_be_tabled():
     data = loans()
     model = fit(data, ["age", "grade", "term"], interactions=[["age", "grade"]], outcome=BAD)[

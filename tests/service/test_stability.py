@@ -68,6 +68,12 @@ def test_the_index_agrees_with_counting_the_two_tables():
         {"encoding": {"income": {"missing": "level", "transform": "log"}, "age": {"bins": 4}}},
         {"encoding": {"income": {"missing": "drop"}, "age": {"special_values": [30]}}},
         {"encoding": {"income": {"missing": "level"}, "grade": {"min_trials": 250}}},
+        {
+            "encoding": {
+                "income": {"missing": "level"},
+                "grade": {"levels": ["A", "B"], "unseen": "B"},
+            }
+        },
         {"encoding": {"income": {"missing": "level"}}, "weights": "copies", "offset": "exposure"},
         {
             "encoding": {"income": {"missing": "drop"}},
