@@ -82,6 +82,8 @@ def _are_amounts(weights: Floats, has_event: NDArray[np.bool_], x: Floats) -> bo
     """Whether both outcomes have large weights, in rows that do not pair up as counts would."""
     if min(np.median(weights[has_event]), np.median(weights[~has_event])) < _SMALLEST_AMOUNT:
         return False
-    codes = np.unique(x, axis=1, return_inverse=True)[1]
+    # Rows share this sum only if they are equal, as whole multiples of cosines never cancel.
+    fingerprints = np.add.reduce(x * np.cos(np.arange(len(x)))[:, None])
+    codes = np.unique(fingerprints, return_inverse=True)[1]
     pairs = np.minimum(np.bincount(codes, has_event), np.bincount(codes, ~has_event)).sum()
     return bool(2 * pairs < _PAIRED_SHARE * len(weights))

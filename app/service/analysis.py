@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -56,21 +56,36 @@ class Analysis:
         return [*self.training.design.names, *(c.name for c in self.options.contrasts or ())]
 
 
+class Setup(NamedTuple):
+    """A request and its table, once nothing but the solver can find fault with them."""
+
+    training: Training
+    trials: float
+    means: Floats
+    hypotheses: list[JointHypothesis]
+    contrasts: Floats | None
+
+
+def set_up(options: FitOptions, table: Table, limits: Limits, work: budget.Work) -> Setup:
+    training = build_training(options, table, limits, partial(budget.claim, work))
+    total = float(np.add.reduce(training.counts.trials))
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = training.x @ (training.counts.trials / total)
+    check_magnitudes(options, training, total, means)
+    if options.weights is not None and options.weights_are is None:
+        refuse_ambiguous_weights(options.weights, training.counts, training.x)
+    hypotheses = list_hypotheses(options, training)
+    return Setup(training, total, means, hypotheses, contrast_matrix(options, training.design))
+
+
 def analyse(
     options: FitOptions, table: Table, limits: Limits, timer: Timer, work: budget.Work | None = None
 ) -> Analysis:
     """Fit, test, check for separation and calibrate. `work` overrides the kind of cost claimed."""
     timer.enter("decode")
-    claim = partial(budget.claim, work or options.inference)
-    training = build_training(options, table, limits, claim)
+    setup = set_up(options, table, limits, work or options.inference)
+    training, total, means, hypotheses, contrasts = setup
     design, (events, trials, _) = training.design, training.counts
-    total = float(np.add.reduce(trials))
-    with np.errstate(over="ignore", invalid="ignore"):
-        means = training.x @ (trials / total)
-    check_magnitudes(options, training, total, means)
-    if options.weights is not None and options.weights_are is None:
-        refuse_ambiguous_weights(options.weights, training.counts, training.x)
-    hypotheses, contrasts = list_hypotheses(options, training), contrast_matrix(options, design)
     groups = [hypothesis.positions for hypothesis in hypotheses]
     dependence = _dependence(training)
     infer = firth.profile_inference if options.inference == "profile" else firth.wald_inference

@@ -4,7 +4,6 @@ import math
 import statistics
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,21 +11,21 @@ import numpy as np
 from app import budget, firth
 from app.design.feature import Floats
 from app.design.folds import FoldDesigns
-from app.design.training import Training, build_training
+from app.design.training import Training
 from app.design.wording import notice
 from app.errors import InvalidError
 from app.limits import Limits
 from app.schemas.base import Notice
 from app.schemas.fit_request import FitOptions, ValidationOptions
 from app.schemas.fit_response import Metrics, ValidationSummary
-from app.service.analysis import Analysis, calibrate
+from app.service.analysis import Analysis, calibrate, set_up
 from app.service.metrics import Ranking
 from app.service.splits import Splitter
 from app.service.timing import Timer
 from app.tables import Table
 
-# Below this calibration slope, the log-odds of new loans should be shrunk by a third or more.
-_OVERFITTED_SLOPE = 2 / 3
+# Below this calibration slope, the log-odds of new loans should be shrunk by 40% or more.
+_OVERFITTED_SLOPE = 0.6
 # How many standard errors of a useless model's AUC a real one must stand above one half.
 _CHANCE_STANDARD_ERRORS = 2
 # A reader waits about this long for figures that were not asked for.
@@ -88,7 +87,7 @@ def validate_share(
     """
     settings = options.validation
     assert settings is not None
-    training = build_training(options, table, limits, partial(budget.claim, "wald"))
+    training = set_up(options, table, limits, "wald").training
     timer.enter("fit")
     repeats = range(settings.repeats * part // parts, settings.repeats * (part + 1) // parts)
     try:

@@ -56,8 +56,8 @@ def estimate_against_data(analysis: Analysis) -> Notice | None:
     if not against:
         return None
     findings = [
-        f"{quoted(design.names[i])} is {estimates[i]:+.3g}, though the data points "
-        + ("down" if estimates[i] > 0 else "up")
+        f"{quoted(design.names[i])} is {estimates[i]:+.3g}, though its data calls for a "
+        + ("negative one" if estimates[i] > 0 else "positive one")
         for i in against
     ]
     sources = design.sources(against)

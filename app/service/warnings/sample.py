@@ -86,9 +86,8 @@ def overdispersion(analysis: Analysis) -> Notice | None:
     return notice(
         "overdispersion",
         f"The groups vary {ratio:,.1f} times as much as independent trials would, so limits are "
-        f"too narrow, by a factor of {math.sqrt(ratio):,.1f} or so, and p-values too small. To "
-        "allow for it, set `cluster` to a column that says which groups move together, or to one "
-        "that names each group.",
+        "too narrow and p-values too small. To allow for it, set `cluster` to a column that says "
+        "which groups move together, or to one that names each group.",
     )
 
 
