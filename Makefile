@@ -1,4 +1,7 @@
-PYTHON ?= $(shell command -v python3.11 || echo python3)
+IS_SUPPORTED := -c "import sys; sys.exit(sys.version_info < (3, 11))"
+# The first of these that is new enough. CI runs 3.11, and 3.12 to 3.14 work too.
+PYTHON ?= $(shell for each in python3.11 python3 python3.14 python3.13 python3.12; do \
+	$$each $(IS_SUPPORTED) 2>/dev/null && break; done; echo $$each)
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
@@ -10,7 +13,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 run: $(BIN)/firth-service
 	@exec $(BIN)/firth-service $(ARGS)
 
-## Run the tests. Those that need PostgreSQL or Chromium are skipped if it is absent.
+## Run the tests. Those that need PostgreSQL or a browser are skipped if it is absent.
 test: $(BIN)/firth-service $(VENV)/test.installed
 	$(BIN)/python -m pytest $(ARGS)
 
@@ -44,11 +47,16 @@ lock: $(VENV)/check.installed
 benchmark: $(BIN)/firth-service $(VENV)/test.installed
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv $(VENV)
+# An environment that an older Python made, or that was left half made, is made again.
+$(VENV)/checked:
+	@$(PYTHON) $(IS_SUPPORTED) 2>/dev/null || { echo "firth-service needs Python 3.11 or later." \
+		"Install it, or name it as in: make run PYTHON=/path/to/python3.12" >&2; exit 1; }
+	@test -x $(BIN)/pip && $(BIN)/python $(IS_SUPPORTED) || \
+		$(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
+	@touch $@
 
 .PRECIOUS: $(VENV)/%.installed
-$(VENV)/%.installed: requirements/%.txt | $(BIN)/pip
+$(VENV)/%.installed: requirements/%.txt $(VENV)/checked
 	$(BIN)/pip install --quiet --require-hashes -r $<
 	@touch $@
 

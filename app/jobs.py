@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from io import BytesIO
 from mmap import mmap
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
 from app.errors import ServiceError
 
@@ -40,11 +39,3 @@ It is picklable, free of side effects and deterministic: the runner may stop it 
 
 def size_of(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
-
-
-def as_file(body: Body) -> IO[bytes]:
-    """For reading from the start, with no copy."""
-    if isinstance(body, bytes):
-        return BytesIO(body)
-    body.seek(0)
-    return cast(IO[bytes], body)

@@ -8,7 +8,6 @@ The first byte of an input chooses the `file` options and how the rest is sent.
 
 import io
 import sys
-import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +18,12 @@ import polars as pl
 
 with atheris.instrument_imports(include=["app", "python_multipart"]):
     import app.tables.files  # noqa: F401  (the service imports it late)
-    from app.api import decoding
+    from app import spool
     from app.errors import ServiceError
+    from app.jobs import Body
     from app.limits import Limits
     from app.schemas.table import TableOptions
+    from app.service import decoding
     from app.service.describe import describe_table
 
 LIMITS = Limits(max_unpacked_bytes=10_000_000, max_rows=10_000, max_cells=100_000)
@@ -88,7 +89,7 @@ def seeds() -> list[tuple[int, bytes]]:
     ]
 
 
-def check(content_type: str, body: bytes | Path) -> None:
+def check(content_type: str, body: Body) -> None:
     try:
         options, table = decoding.decode(content_type, body, TableOptions, LIMITS)
         orjson.dumps(describe_table(options, table))
@@ -106,9 +107,9 @@ def try_input(data: bytes) -> None:
     choice, content = data[0] if data else 0, data[1:]
     way, options = choice % 4, FILE_OPTIONS[choice // 4 % 4]
     if way == JSON:
-        with tempfile.NamedTemporaryFile() as spooled:
-            Path(spooled.name).write_bytes(content)
-            check("application/json", Path(spooled.name))
+        with spool.new_file() as file:
+            spool.append(file, content + b" ")  # An empty file cannot be mapped.
+            check("application/json", spool.mapped(file))
     elif way == WHOLE_FORM:
         check(FORM, content)
     else:

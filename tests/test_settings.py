@@ -24,6 +24,21 @@ def test_a_list_of_no_keys_does_not_open_the_service():
         Settings(api_keys=" , ")
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"allowed_hosts": "example.com:8000"},
+        {"allowed_hosts": "https://example.com"},
+        {"cors_origins": "example.com"},
+        {"cors_origins": "https://example.com/form"},
+        {"root_path": "firth"},
+    ],
+)
+def test_a_value_that_could_match_nothing_is_refused(setting):
+    with pytest.raises(ValidationError, match="as in"):
+        Settings(**setting)
+
+
 def test_the_environment_sets_limits_and_the_defaults_follow_the_cores(monkeypatch):
     monkeypatch.setenv("FIRTH_MAX_ROWS", "7")
     monkeypatch.setenv("FIRTH_CPUS", "5")

@@ -39,9 +39,14 @@ def is_gzipped(content_encoding: bytes) -> bool:
 @lru_cache(maxsize=256)
 def _best(offered: tuple[str, ...], accept: bytes) -> str:
     try:
-        return max(offered, key=lambda each: mimeparse.quality(each, accept.decode("latin-1")))
+        listed = filter(str.strip, accept.decode("latin-1").lower().split(","))
+        ranges = [mimeparse.parse_media_range(each) for each in listed]
     except ValueError:
         return offered[0]
+    # At equal quality, a type that is named beats one that only a wildcard covers.
+    ranks = {each: mimeparse.quality_and_fitness_parsed(each, ranges) for each in offered}
+    liked = [each for each in offered if ranks[each][0] > 0]
+    return max(liked, key=ranks.__getitem__, default=offered[0])
 
 
 @lru_cache(maxsize=256)

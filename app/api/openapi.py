@@ -15,7 +15,7 @@ from app.api.access import GUARDED_PREFIX
 from app.api.reference import annotate
 from app.model.named import NAME_PATTERN
 from app.schemas.operations import Health, ModelsResponse, Problem
-from app.service.operation import JSON, Operation
+from app.service.operation import CSV, JSON, Operation
 from app.service.operations import OPERATIONS
 
 Json = dict[str, Any]
@@ -59,6 +59,14 @@ _SERVER_TIMING = {
     "description": "Milliseconds in `decode`, `fit`, `separation`, `inference` and `encode`.",
     "schema": _TEXT,
 }
+_FILE_HEADERS = {
+    "X-Model-Id": {"description": "With a file: the model's id.", "schema": _TEXT},
+    "X-Event": {
+        "description": "With a file of scores: the event, percent-encoded.",
+        "schema": _TEXT,
+    },
+    "X-Warnings": {"description": "With a file of scores: the warnings' codes.", "schema": _TEXT},
+}
 
 
 def document() -> Json:
@@ -101,7 +109,10 @@ def _post(operation: Operation) -> Json:
     can_happen = {404: operation.named_model, 409: "model_id" in operation.request.model_fields}
     statuses = [status for status in _REFUSALS if can_happen.get(status, True)]
     described = _operation(operation.name, operation.summary, content, statuses)
-    described["responses"]["200"]["headers"] = {"Server-Timing": _SERVER_TIMING}
+    described["responses"]["200"]["headers"] = {
+        "Server-Timing": _SERVER_TIMING,
+        **(_FILE_HEADERS if CSV in content else {}),
+    }
     described["parameters"] = [_NAME, _REQUEST_ID] if operation.named_model else [_REQUEST_ID]
     return {**described, "requestBody": {"required": True, "content": bodies}}
 

@@ -4,11 +4,13 @@ It is part of the job, so that it has the job's priority, deadline and memory. I
 times as fast as zlib, which matters because most clients ask for gzip without being told to.
 """
 
+from io import BytesIO
+
 from isal import igzip, isal_zlib
 
 from app import budget, spool
 from app.errors import UnreadableError
-from app.jobs import SMALL_BYTES, Body, as_file
+from app.jobs import SMALL_BYTES, Body
 from app.limits import Limits
 
 # A shorter reply fits in a connection's first flight of packets, so it would arrive no sooner.
@@ -24,7 +26,7 @@ def gzip(content: bytes) -> bytes:
 def gunzip(body: Body, limits: Limits) -> Body:
     """The body unpacked, and held to the limits of one that was sent plain."""
     try:
-        with igzip.IGzipFile(fileobj=as_file(body)) as source:  # type: ignore[no-untyped-call]
+        with igzip.IGzipFile(fileobj=BytesIO(body)) as source:  # type: ignore[no-untyped-call]
             piece: bytes = source.read(SMALL_BYTES + 1)
             limits.check_body(len(piece))
             if len(piece) <= SMALL_BYTES:

@@ -1,8 +1,7 @@
 """The two parts of an upload: the file `data` and the JSON `request`."""
 
-import shutil
 from io import BytesIO
-from typing import IO, cast
+from typing import IO
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
@@ -10,7 +9,7 @@ from python_multipart.multipart import parse_options_header
 
 from app import spool
 from app.errors import InvalidError, UnreadableError, shorten
-from app.jobs import Body, as_file
+from app.jobs import Body
 
 CHUNK_BYTES = 1 << 20
 
@@ -37,7 +36,8 @@ def split_upload(content_type: str, body: Body) -> tuple[bytes, IO[bytes], str |
             },
         )
         with spool.needing_room():
-            shutil.copyfileobj(as_file(body), cast(IO[bytes], parser), CHUNK_BYTES)
+            for start in range(0, len(body), CHUNK_BYTES):
+                parser.write(body[start : start + CHUNK_BYTES])
         if not parts.complete:
             raise FormParserError("it ends before its closing boundary")
     except (FormParserError, ValueError) as error:

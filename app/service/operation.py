@@ -53,4 +53,3 @@ class Operation:
     fan_out: FanOut | None = None
     scoring: bool = False
     """Whether a loan decision may be waiting for it."""
-    inline: bool = True  # No longer read.

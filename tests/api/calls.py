@@ -1,5 +1,6 @@
 """Requests that the tests of the server share."""
 
+import http.client
 import json
 import math
 import socket
@@ -58,9 +59,20 @@ def metric(client, name, **labels):
     )
 
 
+def connect(server):
+    return socket.create_connection(("127.0.0.1", server.client.base_url.port), timeout=60)
+
+
+def read_problem(connection):
+    """The status and the code of the refusal that comes next."""
+    reply = http.client.HTTPResponse(connection)
+    reply.begin()
+    return reply.status, json.load(reply)["code"]
+
+
 def begin_post(server, *headers, path="/v1/fit"):
     """A connection on which the head of a request has been sent, and none of its body."""
-    connection = socket.create_connection(("127.0.0.1", server.client.base_url.port), timeout=30)
+    connection = connect(server)
     lines = [f"POST {path} HTTP/1.1", "Host: localhost", "Content-Type: application/json", *headers]
     connection.sendall("\r\n".join([*lines, "", ""]).encode())
     return connection

@@ -44,3 +44,8 @@ def spooled(service):
             if found.st_nlink == 0 and found.st_size > os.sysconf("SC_PAGE_SIZE"):
                 sizes.append(found.st_size)
     return sizes
+
+
+def seconds_used(service):
+    """The processor time of the process that answers HTTP, which no other load can change."""
+    return sum(psutil.Process(service.process.pid).cpu_times()[:2])

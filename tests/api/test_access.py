@@ -71,3 +71,44 @@ def test_a_client_that_sends_everything_first_still_reads_the_refusal(service):
     with pytest.raises(urllib.error.HTTPError) as refusal:
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
     assert json.load(refusal.value)["code"] == "body_too_large"
+
+
+@pytest.mark.parametrize("host", ["localhost", "LOCALHOST:80", "127.0.0.2:1", "[::1]:8000"])
+def test_with_no_keys_loopbacks_names_are_answered(server, host):
+    assert server.client.get("/v1/models", headers={"host": host}).status_code == 200
+
+
+@pytest.mark.parametrize("host", ["page.test", "localhost.page.test", "127.0.0.1.page.test", "["])
+def test_with_no_keys_a_page_cannot_reach_loopback_by_a_name_of_its_own(server, host):
+    headers = {"host": host, "origin": f"http://{host}"}
+    for method, path in [
+        ("GET", "/v1/models"),
+        ("POST", "/v1/models/a/score"),
+        ("GET", "/metrics"),
+    ]:
+        assert_problem(
+            server.client.request(method, path, headers=headers), 403, "host_not_allowed"
+        )
+    assert server.client.get("/healthz", headers=headers).status_code == 200
+
+
+def test_with_no_keys_another_sites_form_starts_no_work(server):
+    def post(site):
+        headers = {"origin": "http://page.test", "sec-fetch-site": site}
+        return server.client.post("/v1/fit", json=FIVE_LOANS, headers=headers)
+
+    assert_problem(post("cross-site"), 403, "origin_not_allowed")
+    assert post("same-origin").status_code == 200
+
+
+def test_with_keys_any_host_is_answered(service):
+    assert_fits_five_loans(
+        service.client, json=FIVE_LOANS, headers={**AUTHORIZED, "host": "a.test"}
+    )
+
+
+def test_listed_hosts_replace_the_default(make_client):
+    client = make_client(allowed_hosts="Scores.test, *.bank.test, [::1]", workers=1)
+    hosts = ["scores.test:1", "a.bank.test", "[::1]", "localhost", "databank.test", "a.scores.test"]
+    statuses = [client.get("/v1/models", headers={"host": host}).status_code for host in hosts]
+    assert statuses == [200, 200, 200, 403, 403, 403]

@@ -1,7 +1,5 @@
-import http.client
 import json
 import re
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import orjson
@@ -16,7 +14,9 @@ from tests.api.calls import (
     assert_fits_five_loans,
     assert_problem,
     begin_post,
+    connect,
     fit_request,
+    read_problem,
     upload,
 )
 
@@ -59,13 +59,11 @@ def test_an_offer_of_http2_is_declined_and_the_body_kept(server):
 
 def test_broken_http_is_a_problem(server):
     with begin_post(server, "Content-Length: many") as connection:
-        reply = http.client.HTTPResponse(connection)
-        reply.begin()
-        assert (reply.status, json.load(reply)["code"]) == (400, "invalid_http")
+        assert read_problem(connection) == (400, "invalid_http")
 
 
 def test_endless_headers_are_refused(server):
-    with socket.create_connection(("127.0.0.1", server.client.base_url.port), 30) as connection:
+    with connect(server) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
 

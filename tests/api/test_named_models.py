@@ -8,7 +8,7 @@ from app.errors import NotFoundError
 from app.limits import Limits
 from app.model.named import NamedModels
 from app.settings import Settings
-from tests.api.calls import APPLICANT, FIVE_LOANS, assert_problem, upload
+from tests.api.calls import APPLICANT, FIVE_LOANS, assert_problem, metric, upload
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,21 @@ def test_a_replica_that_lost_its_models_is_alive_but_not_ready(holder, folder):
 
     assert_problem(ready, 503, "not_ready")
     assert alive.status_code == holder.get("/readyz").status_code == 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_may_have_a_byte_order_mark(holder, save, folder, encoding):
+    (folder / "cards.json").write_text(json.dumps(save("cards", 5)), encoding=encoding)
+    assert score(holder, "cards").json()["probabilities"] == pytest.approx([11 / 12])
+
+
+def test_logs_and_metrics_say_which_model_was_used(holder, save, monkeypatch):
+    written = []
+    model = save("watched", 7)
+    monkeypatch.setattr("app.logs.write", lambda _level, _message, fields: written.append(fields))
+
+    score(holder, "watched")
+
+    labels = {"model": "watched", "model_id": model["id"]}
+    assert written[0].items() >= labels.items()
+    assert metric(holder, "firth_model_requests_total", status="200", **labels) == 1

@@ -162,10 +162,19 @@ def test_a_killed_service_leaves_no_worker_and_no_table(make_server, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_public_address_without_keys_refuses_to_start():
-    command = [sys.executable, "-m", "app", "--host", "0.0.0.0", "--port", "0"]
-    ended = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, timeout=60)
+@pytest.mark.parametrize(
+    ("variables", "advice"),
+    [
+        ({"FIRTH_HOST": "0.0.0.0"}, b"FIRTH_ALLOW_ANONYMOUS=true"),
+        ({"FIRTH_API_KEYS": ""}, b"FIRTH_API_KEYS is set but empty"),
+    ],
+)
+def test_a_service_that_would_be_open_by_mistake_refuses_to_start(variables, advice):
+    command = [sys.executable, "-m", "app", "--port", "0"]
+    ended = subprocess.run(
+        command, cwd=ROOT, env=environment(**variables), capture_output=True, timeout=60
+    )
 
     assert ended.returncode == 1
-    assert b"FIRTH_ALLOW_ANONYMOUS=true" in ended.stderr
+    assert advice in ended.stderr
     assert b"Traceback" not in ended.stderr
