@@ -1,9 +1,9 @@
 """Simulates how often the limits of a score cover the truth, for applicants in thin levels.
 
-python -m benchmarks.score_limits [--samples 300]
+python -m benchmarks.score_limits [--samples 300] [--calibration flic|flac|none]
 
 Each table has 1,000 loans, two numbers, a grade and a purpose. Eight of the purposes are rare. The
-first loan of each rare purpose is scored by the default model, which is calibrated by FLIC.
+first loan of each rare purpose is scored.
 """
 
 import argparse
@@ -38,12 +38,12 @@ def draw(random: np.random.Generator, rate: float, size: int) -> tuple[dict[str,
     return table, truth
 
 
-def simulate(random: np.random.Generator, rate: float, size: int) -> Any:
+def simulate(random: np.random.Generator, rate: float, size: int, method: str) -> Any:
     """For each applicant: whether the limits cover, and the upper limit; then the same for Wald."""
     table, truth = draw(random, rate, size)
     features = ["purpose", "grade", "age", "balance"]
     request = {"data": table, "outcome": {"column": "bad"}, "features": features}
-    model = fit(request | {"inference": "wald"})["model"]
+    model = fit(request | {"inference": "wald", "calibration": {"method": method}})["model"]
     applicants = {name: table[name][:RARE_PURPOSES] for name in features}
     scores = score({"model": model, "data": applicants, "confidence_level": CONFIDENCE})
 
@@ -67,14 +67,18 @@ def _column(factors: list[dict[str, str]], applicants: dict[str, Any]) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=300, help="tables for each scenario")
-    samples = parser.parse_args().samples
+    parser.add_argument("--calibration", choices=["flic", "flac", "none"], default="flic")
+    arguments = parser.parse_args()
     print(
         "| Default rate | Loans in the level | Covered | Mean upper limit | Wald covers | Wald's |"
     )
     print("|--:|--:|--:|--:|--:|--:|")
     for seed, (rate, size) in enumerate(SCENARIOS):
         random = np.random.default_rng(seed)
-        means = np.hstack([simulate(random, rate, size) for _ in range(samples)]).mean(axis=1)
+        runs = [
+            simulate(random, rate, size, arguments.calibration) for _ in range(arguments.samples)
+        ]
+        means = np.hstack(runs).mean(axis=1)
         print(f"| {rate:.0%} | {size} | " + " | ".join(f"{mean:.1%}" for mean in means) + " |")
 
 

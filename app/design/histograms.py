@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,13 +31,20 @@ def histograms(columns: Sequence[Floats], trials: Floats) -> list[Histogram]:
     rows = slice(None) if is_complete else _sample_rows(trials, total)
     ordered = np.array([values[rows] for values in columns])
     ordered.sort()
-    samples = [sample[: sample.searchsorted(np.nan)] for sample in ordered]  # NaN sorts last.
+    sizes = np.count_nonzero(ordered == ordered, axis=1).tolist()  # NaN is unequal, and sorts last.
 
     found: list[Histogram] = []
-    for values, sample, breaks in zip(columns, samples, _round_deciles(samples), strict=True):
+    deciles = _round_deciles(ordered, sizes)
+    for values, sample, size, candidates in zip(columns, ordered, sizes, deciles, strict=True):
+        # One break for each place in the sample, and none that would leave a bin empty.
+        by_place = dict(
+            zip(sample.searchsorted(candidates).tolist(), candidates.tolist(), strict=True)
+        )
+        by_place.pop(0, None)
+        breaks = list(by_place.values())
         if is_complete:
-            edges = [0, *sample.searchsorted(breaks).tolist(), len(sample)]
-            found.append({"breaks": breaks, "trials": [float(b - a) for a, b in pairwise(edges)]})
+            counts = [float(stop - start) for start, stop in pairwise([0, *by_place, size])]
+            found.append({"breaks": breaks, "trials": counts})
         else:
             found.append(_count(values, None if are_single else trials, breaks))
     return found
@@ -49,27 +56,32 @@ def _sample_rows(trials: Floats, total: float) -> Codes:
     return trials.cumsum().searchsorted((np.arange(size) + 0.5) * (total / size))
 
 
-@lru_cache(maxsize=64)
-def _windows(size: int) -> tuple[Codes, Codes]:
-    """The places in a sorted sample between which each break may fall."""
-    bins = max(min(MOST_BINS, size // FEWEST_TRIALS_PER_BIN), 1)
-    places, leeway = np.arange(1, bins) * size // bins, int(LEEWAY * size / bins)
-    return places - 1 - leeway, places + leeway
+@lru_cache(maxsize=256)
+def _windows(size: int) -> Codes:
+    """The places in a sorted sample between which each break may fall, as two rows.
+
+    A small sample has fewer breaks. The others are put at its start, where they cut nothing off.
+    """
+    bins = min(MOST_BINS, size // FEWEST_TRIALS_PER_BIN)
+    windows = np.zeros((2, MOST_BINS - 1), dtype=np.intp)
+    if bins > 1:
+        places, leeway = np.arange(1, bins) * size // bins, int(LEEWAY * size / bins)
+        windows[:, 1 - bins :] = places - 1 - leeway, places + leeway
+    return windows
 
 
-def _round_deciles(samples: Sequence[Floats]) -> list[list[float]]:
-    """A run of equal values stays whole: its break goes above it, or below if it is the last."""
-    lows, highs = [], []
-    for sample in samples:
-        first, last = _windows(len(sample))
-        lows.append(low := sample[first])
-        highs.append(sample.take(np.maximum(last, sample.searchsorted(low, "right")), mode="clip"))
-    rounded = iter(roundest(np.concatenate(lows), np.concatenate(highs)).tolist())
-    # A break at the least value would have nothing below it.
-    return [
-        sorted(set(islice(rounded, len(low))).difference(sample[:1].tolist()))
-        for sample, low in zip(samples, lows, strict=True)
-    ]
+def _round_deciles(ordered: Floats, sizes: list[int]) -> Floats:
+    """A row of breaks, in order, for each row of sorted values of which `sizes` are not NaN."""
+    places = np.array([_windows(size) for size in sizes])
+    low, high = ordered[np.arange(len(sizes))[:, None, None], places].swapaxes(0, 1)
+    # A run of equal values stays whole: its break goes above it, or below if it is the last.
+    is_tie = (low == high) & (places[:, 1] > 0)
+    for row in is_tie.any(axis=1).nonzero()[0].tolist():
+        sample, tied = ordered[row, : sizes[row]], is_tie[row]
+        high[row, tied] = sample.take(sample.searchsorted(low[row, tied], "right"), mode="clip")
+    breaks = roundest(low.ravel(), high.ravel()).reshape(low.shape)
+    breaks.sort()
+    return breaks
 
 
 def _count(values: Floats, trials: Floats | None, breaks: list[float]) -> Histogram:
