@@ -16,10 +16,11 @@ from app.schemas.base import (
 from app.schemas.fit_request import Outcome
 from app.schemas.fit_response import Metrics
 from app.schemas.model import IncomingModel
-from app.schemas.table import TableData, TableOptions
+from app.schemas.score import PinnedOptions
+from app.schemas.table import TableData
 
 
-class NamedEvaluateOptions(TableOptions):
+class NamedEvaluateOptions(PinnedOptions):
     """How to read the outcomes, and what to measure."""
 
     outcome: Outcome | None = None

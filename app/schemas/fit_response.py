@@ -1,7 +1,8 @@
 """The answer to a fit."""
 
-from typing import Literal, NotRequired
+from typing import TYPE_CHECKING, Literal, NotRequired
 
+import orjson
 from pydantic import with_config
 from typing_extensions import TypedDict
 
@@ -207,11 +208,18 @@ class Segment(TypedDict):
     """The error that the segment would get alone, with `rows` numbered as in the whole table."""
 
 
+# Each segment is encoded as soon as it is fitted, since its objects take far more memory.
+if TYPE_CHECKING:
+    Segments = list[orjson.Fragment]
+else:
+    Segments = list[Segment]
+
+
 @with_config(STRICT)
 class SegmentsResponse(TypedDict):
     """One model for each value of a column."""
 
-    segments: list[Segment]
+    segments: Segments
     """In the order of their values, with the missing value last."""
     warnings: list[Notice]
     """About the column that splits the table."""

@@ -17,9 +17,11 @@ from app.design.wording import amount, counted, names, notice
 from app.errors import InvalidError
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
-from app.model.prepared import PreparedModel, prepare_model
+from app.model.pinning import check_pinned
+from app.model.prepared import PreparedModel
+from app.model.scores import score_applicants
 from app.schemas.base import Notice
-from app.schemas.evaluate import EvaluateOptions, EvaluateResponse, Grade, NamedEvaluateOptions
+from app.schemas.evaluate import EvaluateResponse, Grade, NamedEvaluateOptions
 from app.schemas.fit_request import Outcome
 from app.service.metrics import Ranking
 from app.service.timing import Timer
@@ -33,16 +35,11 @@ _DISAGREEMENT_P_VALUE = 0.005
 _NOTABLE_GAP = 0.1
 
 
-def evaluate(
-    options: EvaluateOptions, table: Table, limits: Limits, timer: Timer
-) -> EvaluateResponse:
-    return evaluate_with(prepare_model(options.model, limits), options, table, limits, timer)
-
-
 @np.errstate(over="ignore", invalid="ignore")  # Overflow is found afterwards, as a row's fault.
-def evaluate_with(
+def evaluate(
     model: PreparedModel, options: NamedEvaluateOptions, table: Table, limits: Limits, timer: Timer
 ) -> EvaluateResponse:
+    check_pinned(model, options.model_id)
     budget.claim("evaluate", table.row_count, len(model.estimates))
     weights, weights_are = _weights(model, options)
     table = model.read(table)
@@ -51,8 +48,7 @@ def evaluate_with(
     applicants = read_applicants(model, table)
 
     timer.enter("fit")
-    log_odds = np.concatenate([applicants.block_log_odds(*block) for block in applicants.blocks()])
-    applicants.mark_faults(log_odds)
+    log_odds = score_applicants(applicants).log_odds
     # A thin level casts doubt on one applicant's score, not on a measure of the whole table.
     warnings += [warning for warning in applicants.warnings() if warning["code"] != "thin_levels"]
     used = _rows_to_use(applicants, counts, table, options, warnings)

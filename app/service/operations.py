@@ -30,7 +30,7 @@ from app.schemas.stability import (
 )
 from app.schemas.table import ColumnsRequest, ColumnsResponse, TableOptions
 from app.service.describe import describe_table
-from app.service.evaluate import evaluate, evaluate_with
+from app.service.evaluate import evaluate
 from app.service.export_scorecard import export_scorecard, export_scorecard_as_csv
 from app.service.export_sql import export_sql
 from app.service.fit import fit_model
@@ -106,7 +106,7 @@ OPERATIONS = (
         "/v1/evaluate",
         "evaluate",
         "Validate a model on loans with known outcomes",
-        {JSON: evaluate},
+        {JSON: _with_sent_model(evaluate)},
         EvaluateRequest,
         EvaluateOptions,
         EvaluateResponse,
@@ -115,7 +115,7 @@ OPERATIONS = (
         "/v1/models/{name}/evaluate",
         "evaluateNamed",
         "Validate a model that the service holds",
-        {JSON: evaluate_with},
+        {JSON: evaluate},
         NamedEvaluateRequest,
         NamedEvaluateOptions,
         EvaluateResponse,

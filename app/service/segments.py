@@ -1,6 +1,7 @@
 """The use case that fits one model for each value of a column."""
 
 import numpy as np
+import orjson
 
 from app import budget
 from app.design.outcome import read_outcomes
@@ -15,13 +16,15 @@ from app.schemas.base import Notice, RowNumbers
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import Segment, SegmentsResponse
 from app.service.document import hash_request
+from app.service.encoding import encode
 from app.service.fit import fit_table
 from app.service.problems import as_problem
 from app.service.timing import Timer
 from app.tables import Table
 
-# However few its rows, a fit takes about as long as this many would add.
+# However few its rows, a fit takes about as long as this many would add, or this long.
 _OVERHEAD_IN_ROWS = 1000
+_OVERHEAD_SECONDS = 1e-3
 
 
 def fit_segments(
@@ -37,13 +40,15 @@ def fit_segments(
     warnings: list[Notice] = []
     groups = _split(table, options.segment_by, limits, warnings)
     work = np.cumsum([0] + [len(rows) + _OVERHEAD_IN_ROWS for _, rows in groups])
-    budget.claim(options.inference, int(work[-1]) // parts, len(options.features) + 1)
+    budget.claim(options.inference, table.row_count // parts, len(options.features) + 1)
+    fits = 1 + (options.validation.folds * options.validation.repeats if options.validation else 0)
+    budget.claim_seconds(_OVERHEAD_SECONDS * fits * len(groups) / parts)
     # A segment goes to the share that holds the middle of its work. The first is never empty.
     shares = (work[:-1] + work[1:]) * parts // (2 * work[-1])
     shares[0] = 0
 
     request_hash = hash_request(options)
-    segments: list[Segment] = []
+    segments = []
     for index in np.flatnonzero(shares == part):
         name, rows = groups[index]
         segment: Segment = {"segment": name, "rows": rows}
@@ -55,7 +60,7 @@ def fit_segments(
                 "columns": error.columns,
                 "rows": rows[error.rows].tolist(),
             }
-        segments.append(segment)
+        segments.append(orjson.Fragment(encode(segment)))
     timer.enter("encode")
     return {"segments": segments, "warnings": warnings}
 

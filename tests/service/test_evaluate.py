@@ -169,3 +169,17 @@ def test_equal_sampling_weights_add_no_certainty(model):
     for name in ("auc_ci_lower", "auc_ci_upper", "jeffreys_p_value"):
         assert result[name] == pytest.approx(plain[name])
     assert result["trials"] == 50 * 500
+
+
+def test_another_model_than_the_pinned_one_is_refused(model):
+    assert evaluate(model, DATA, model_id=model["id"])["model_id"] == model["id"]
+    assert refusal(evaluate, model, DATA, model_id="another").code == "model_mismatch"
+
+
+def test_the_outcome_is_read_as_in_the_fit_with_its_undecided_loans_left_out():
+    statuses = [["Paid", "Late", "Lost"][y + y * (row % 2)] for row, y in enumerate(DATA["y"])]
+    data = with_cells({**DATA, "y": statuses}, "y", "Current", range(50))
+    outcome = {"column": "y", "event": ["Late", "Lost"], "undecided": ["Current"]}
+    result = evaluate(fit(data, ["age"], outcome=outcome)["model"], data)
+    assert (result["trials"], result["observed_events"]) == (450, sum(DATA["y"][50:]))
+    assert "rows_undecided" in warnings(result)

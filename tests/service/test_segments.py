@@ -9,6 +9,7 @@ FEATURES = ["age", "grade"]
 
 def test_each_result_is_that_segment_fitted_alone():
     fields = {"weights": "copies", "offset": "exposure", "calibration": {"method": "flac"}}
+    fields |= {"validation": {"repeats": 1}, "cluster": "age", "inference": "wald"}
     found = segments(DATA, FEATURES, segment_by="branch", **fields)["segments"]
     assert [segment["segment"] for segment in found] == ["east", "north", "south", "west"]
     for segment in found:
