@@ -6,11 +6,12 @@ The table of a scorecard, the points of a score and those of the SQL query all c
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from app.design.feature import TRANSFORMS, Cells, Feature, Floats
-from app.design.matrix import Factor
+from app.design.matrix import Design, Factor
 from app.design.wording import names
 from app.errors import InvalidError
 from app.model.applicants import Applicants
@@ -127,12 +128,21 @@ def make_scorecard(model: PreparedModel, options: PointsOptions) -> Scorecard:
     return Scorecard(float(rounded(scale.points(np.array(base_log_odds)))), features, offset)
 
 
+# Every call to a named model asks for the same scorecard, and making it takes longer than a score.
+_LATEST_SCORECARDS: WeakKeyDictionary[Design, tuple[PointsOptions, Scorecard]] = WeakKeyDictionary()
+
+
 class Points:
     """Gives applicants their whole points, by the rounding that the options ask for."""
 
     def __init__(self, model: PreparedModel, options: PointsOptions) -> None:
         self.scale = Scale(model, options)
-        self.scorecard = make_scorecard(model, options) if options.rounding == "attribute" else None
+        self.scorecard: Scorecard | None = None
+        if options.rounding == "attribute":
+            latest = _LATEST_SCORECARDS.get(model.design)
+            if latest is None or latest[0] != options:
+                latest = _LATEST_SCORECARDS[model.design] = options, make_scorecard(model, options)
+            self.scorecard = latest[1]
 
     def of(self, applicants: Applicants, log_odds: Floats) -> Floats:
         """A row whose log-odds are NaN gets NaN."""

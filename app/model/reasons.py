@@ -1,6 +1,7 @@
 """The attributes that count most against each applicant."""
 
 import sys
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -54,27 +55,28 @@ class Reasons:
                 self._effects[position[name], columns] = sign / len(term)
         self._effects *= model.estimates
 
-        self.attributes: list[tuple[str, str | None]] = []
+        self.attributes = [
+            (name, level) for name, feature in features.items() for level in (*feature.levels, None)
+        ]
         """Each feature with each of its levels, and then with None for an amount."""
-        self._starts: dict[str, int] = {}
-        for name, feature in features.items():
-            self._starts[name] = len(self.attributes)
-            self.attributes += [(name, level) for level in [*feature.levels, None]]
+        sizes = (len(feature.levels) + 1 for feature in features.values())
+        self._starts = np.array([0, *accumulate(sizes)])
         self.blocks: list[Ranked] = []
 
     def add(
         self, applicants: Applicants, rows: slice, x: Floats, is_scored: NDArray[np.bool_]
     ) -> None:
         contributions = np.minimum((x - self._baseline).T @ self._effects.T, sys.float_info.max)
-        attributes = np.empty(contributions.shape[::-1], np.intp)
-        for row, (name, start) in enumerate(self._starts.items()):
-            codes = applicants.cells[name].codes
-            attributes[row] = start if codes is None else start + codes[rows]
+        codes = np.zeros(contributions.shape[::-1], np.int32)
+        for row, name in enumerate(applicants.model.design.features):
+            if (feature_codes := applicants.cells[name].codes) is not None:
+                codes[row] = feature_codes[rows]
         order = (-contributions).argsort(axis=1, kind="stable")[:, : self.top]
         each_row = np.arange(len(order))[:, None]
         strongest = contributions[each_row, order]
         is_reason = (strongest > _NEGLIGIBLE) & is_scored[:, None]
-        self.blocks.append(Ranked(attributes[order, each_row], strongest, is_reason, is_scored))
+        attributes = self._starts[order] + codes[order, each_row]
+        self.blocks.append(Ranked(attributes, strongest, is_reason, is_scored))
 
     def as_json(self) -> list[orjson.Fragment]:
         """Each fragment holds a block's rows with commas between, so the list is one array."""

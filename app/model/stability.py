@@ -39,9 +39,8 @@ class Bins(NamedTuple):
 
 def score_bins(histogram: Histogram, log_odds: Floats) -> Bins:
     """The training data's bins of the log-odds, named by their probabilities."""
-    breaks = np.array(histogram["breaks"])
-    names = _range_names(_round_apart(expit(breaks).tolist()))
-    return Bins(names, np.array(histogram["trials"]), breaks.searchsorted(log_odds, side="right"))
+    names = _range_names(_round_apart(expit(histogram["breaks"]).tolist()))
+    return Bins(names, np.array(histogram["trials"]), _bin_of(log_odds, histogram))
 
 
 def feature_bins(
@@ -55,7 +54,7 @@ def feature_bins(
     codes = applicants.cells[feature.name].codes
     positions = np.zeros(applicants.row_count, np.intp) if codes is None else codes.astype(np.intp)
     if values is not None and (amounts := training.get("amounts")):
-        bins = np.searchsorted(amounts["breaks"], values, side="right")
+        bins = _bin_of(values, amounts)
         positions += bins * (positions == feature.amount_code)
         names += _range_names(amounts["breaks"])
         trials += amounts["trials"]
@@ -95,6 +94,14 @@ def measure_shift(names: list[str], then: Sample, now: Sample) -> Shift:
         "p_value": float(p_value),
         "bins": [{"level": names[i], "then": a, "now": b, "psi": part} for i, a, b, part in rows],
     }
+
+
+def _bin_of(values: Floats, histogram: Histogram) -> Codes:
+    """With ten bins, counting the breaks at or below each value is quicker than a search."""
+    bins = np.zeros(len(values), np.min_scalar_type(len(histogram["breaks"])))
+    for edge in histogram["breaks"]:
+        bins += values >= edge
+    return bins
 
 
 def _range_names(breaks: list[float]) -> list[str]:

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.calls import call, fit, loans, refusal, score, with_cells
+from app.model.prepared import load_model
+from tests.calls import LIMITS, call, dumps, fit, loans, refusal, score, with_cells
 
 SCALE = {"base": 600, "good_to_bad_odds": 50, "points_to_double_odds": 20}
 WHOLE = SCALE | {"rounding": "attribute"}
@@ -145,6 +146,14 @@ def test_a_level_without_events_is_marked_as_thin():
     outcome = {"events": "bad", "trials": "loans", "event_is": "bad"}
     card = scorecard(fit(data, ["grade"], outcome=outcome)["model"])
     assert [attribute.get("is_thin") for attribute in card["attributes"]] == [True, None]
+
+
+def test_a_named_model_follows_a_change_of_scale(grades):
+    named = load_model(dumps(grades), LIMITS)
+    for base in (600, 600, 700):
+        request = {"data": {"grade": ["B"]}, "points": WHOLE | {"base": base}}
+        points = call("scoreNamed", request, named_model=named)["points"]
+        assert points == [round(base - 20 * math.log2(50))]
 
 
 def test_an_interaction_cannot_be_tabled():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from app.export.sql.dialects import Flavour
@@ -35,8 +36,8 @@ def one_per_line(operator: str, terms: Iterable[str]) -> str:
 class _Value(NamedTuple):
     sql: str
     step: int
-    inputs: frozenset[str]
-    """The values that it uses, directly or through others."""
+    inputs: set[str]
+    """The names of the values that it uses."""
 
 
 class Steps:
@@ -47,7 +48,7 @@ class Steps:
         self._values: dict[str, _Value] = {}
 
     def name(self, subject: str, role: str, sql: str) -> str:
-        """Compute a value in the earliest step that can, and return a name such as `income_bin`."""
+        """Compute a value in the earliest step that can, and return its name in the query."""
         words = re.findall("[a-z0-9]+", f"{subject[:_LABEL_LENGTH]} {role}".lower())
         name = _PREFIX + "_".join(words)[-_LABEL_LENGTH:]
         while name in self._values:
@@ -74,42 +75,50 @@ class Steps:
     def _chain(self, source: str, kept: list[str] | None, results: Mapping[str, str]) -> str:
         """Each step adds its columns to those of the table."""
         columns = [f"{sql} AS {name}" for name, sql in results.items()]
+        steps, clauses = self._steps_for(columns), []
+        for name, values in steps.items():
+            body = _select(["*", *self._define(values)], source, indent="  ")
+            clauses.append(f"{name} AS (\n{body}{self._flavour.step_ending}\n)")
+            source = f"{name} AS {ROW}"
         if kept is None:
             kept = ["*"]
             if keyword := self._flavour.star_except:
-                working = ("," + _INNER_LINE).join(self._needed(columns))
+                working = f",{_INNER_LINE}".join(chain(*steps.values()))
                 kept = [f"* {keyword} ({_INNER_LINE}{working}{_VALUE_LINE})"]
-        steps, last = self._write_steps(columns, source, "AS", f" AS {ROW}")
-        return steps + _select([*kept, *columns], last)
+        return f"WITH {', '.join(clauses)}\n{_select([*kept, *columns], source)}"
 
     def _for_one_row(self, columns: list[str]) -> str:
-        # Materialised, or a value would be computed again wherever it is used.
-        steps, last = self._write_steps(columns, "", "AS MATERIALIZED", "")
-        return f"\n{steps}{_select(columns, last)}\n"
+        """A step has at most 1,664 columns in PostgreSQL, so spent values are not passed on."""
+        steps, clauses, source = self._steps_for(columns), [], ""
+        last_uses = dict.fromkeys(self._inputs(" ".join(columns)), len(steps))
+        for step, values in reversed(list(enumerate(steps.values()))):
+            last_uses = {name: step for v in values for name in self._values[v].inputs} | last_uses
+        passed_until = 0
+        for step, (name, values) in enumerate(steps.items()):
+            earlier = ["*"] if passed_until > step else []
+            body = _select([*earlier, *self._define(values)], source, indent="  ")
+            # Materialised, or a value would be computed again wherever it is used.
+            clauses.append(f"{name} AS MATERIALIZED (\n{body}\n)")
+            source, passed_until = name, max(passed_until, *map(last_uses.__getitem__, values))
+        return f"\nWITH {', '.join(clauses)}\n{_select(columns, source)}\n"
 
-    def _write_steps(
-        self, columns: list[str], source: str, keyword: str, alias: str
-    ) -> tuple[str, str]:
-        """The WITH clause of the values that `columns` need, and the name of its last step."""
-        by_step: dict[int, list[str]] = {}
-        for name in self._needed(columns):
-            sql, step, _ = self._values[name]
-            by_step.setdefault(step, []).append(f"{sql} AS {name}")
-        clauses = []
-        for step, values in sorted(by_step.items()):
-            name = f"{_PREFIX}step_{step + 1}"
-            body = _select(["*", *values] if source else values, source, indent="  ")
-            clauses.append(f"{name} {keyword} (\n{body}{self._flavour.step_ending}\n)")
-            source = name + alias
-        return f"WITH {', '.join(clauses)}\n" if clauses else "", source
-
-    def _inputs(self, sql: str) -> frozenset[str]:
-        direct = [name for name in _NAME.findall(sql) if name in self._values]
-        return frozenset(direct).union(*(self._values[name].inputs for name in set(direct)))
-
-    def _needed(self, columns: list[str]) -> list[str]:
+    def _steps_for(self, columns: list[str]) -> dict[str, list[str]]:
+        """The steps that `columns` need, in order, each with the names of its values."""
         needed = self._inputs(" ".join(columns))
-        return [name for name in self._values if name in needed]
+        for name in reversed(self._values):
+            if name in needed:
+                needed |= self._values[name].inputs
+        steps: dict[str, list[str]] = {}
+        for name, value in sorted(self._values.items(), key=lambda item: item[1].step):
+            if name in needed:
+                steps.setdefault(f"{_PREFIX}step_{value.step + 1}", []).append(name)
+        return steps
+
+    def _define(self, names: list[str]) -> list[str]:
+        return [f"{self._values[name].sql} AS {name}" for name in names]
+
+    def _inputs(self, sql: str) -> set[str]:
+        return {name for name in _NAME.findall(sql) if name in self._values}
 
 
 def _select(columns: list[str], source: str, indent: str = "") -> str:

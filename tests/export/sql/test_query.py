@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import sqlglot
 
+from app.model.identity import content_id
 from app.schemas.export import Dialect
 from tests.calls import export_sql, fit, loans, refusal, score, take, with_cells
 from tests.export.sql.compare import assert_agrees, fit_levels, probabilities, run
@@ -36,6 +37,23 @@ def every_kind_of_feature(event_is="bad", **fields):
     for row, (name, cell) in enumerate(FAULTS.items()):
         data = with_cells(data, name, cell, [row])
     return model, data
+
+
+def wide_model(count):
+    """Copies of one fitted coefficient, since a real fit of so many would be slow."""
+    model = fit(DATA, ["exposure"], inference="wald")["model"]
+    intercept, slope = model["coefficients"]
+    names = [f"x{number}" for number in range(count)]
+    model |= {
+        "training": None,
+        "format_version": 1,
+        "encoding": [model["encoding"][0] | {"name": name} for name in names],
+        "coefficients": [intercept]
+        + [slope | {"name": name, "factors": [{"feature": name}]} for name in names],
+        **dict.fromkeys(("covariance", "covariance_root"), np.eye(count + 1)),
+    }
+    cells = np.random.default_rng(0).normal(0, count**-0.5, (count, 3)).tolist()
+    return model | {"id": content_id(model)}, dict(zip(names, cells, strict=True))
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -79,10 +97,18 @@ def test_every_column_is_kept_unless_some_are_named(database):
 def test_a_model_of_the_intercept_alone_and_one_of_many_columns(database):
     model = fit({"y": [1] * 5}, [])["model"]
     assert probabilities(database, model, {"id": [1.0]}) == pytest.approx([11 / 12])
-    random = np.random.default_rng(0)
-    data = {f"x{i}": random.normal(size=400).tolist() for i in range(50)}
-    model = fit({**data, "y": DATA["y"]}, list(data), inference="wald")["model"]
-    assert_agrees(database, model, take(data, range(5)))
+    # These two limit the columns of a step, which three values for each feature would pass.
+    count = 700 if database.dialect in ("sqlite", "postgres") else 50
+    assert_agrees(database, *wide_model(count))
+
+
+@pytest.fixture(scope="session")
+def many_levels():
+    return fit_levels(list(range(500)))
+
+
+def test_a_feature_of_as_many_levels_as_a_fit_allows(database, many_levels):
+    assert_agrees(database, many_levels, {"g": [0.0, 250.0, 499.0, 500.0]}, refused=1)
 
 
 def test_features_whose_names_differ_only_in_what_a_working_column_drops(database):
