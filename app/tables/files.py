@@ -2,10 +2,9 @@
 
 import gzip
 import re
-from io import BytesIO
 from typing import IO
 
-from app import budget
+from app import spool
 from app.errors import UnsupportedMediaError
 from app.limits import Limits
 from app.schemas.table import FileOptions
@@ -80,10 +79,10 @@ def _refuse_other_formats(start: bytes) -> None:
 
 def _gunzip(file: IO[bytes], limits: Limits) -> IO[bytes]:
     """Unpack in steps, since the size that a gzip file declares cannot be trusted."""
-    unpacked = BytesIO()
+    unpacked = spool.new_file()
     with reading("gzip"), gzip.GzipFile(fileobj=file, mode="rb") as packed:
-        while unpacked.write(packed.read(UNPACKING_STEP)):
-            limits.check("unpacked_bytes", unpacked.tell(), "The file")
-            budget.claim_bytes(unpacked.tell())
+        while piece := packed.read(UNPACKING_STEP):
+            limits.check("unpacked_bytes", unpacked.tell() + len(piece), "The file")
+            spool.append(unpacked, piece)
     unpacked.seek(0)
     return unpacked

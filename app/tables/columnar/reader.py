@@ -2,20 +2,21 @@
 
 import base64
 from collections.abc import Callable
+from io import BytesIO
 from typing import IO
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app import budget
+from app import budget, spool
 from app.tables.columnar.cells import as_column, as_series
 from app.tables.columns import Column
 from app.tables.damage import reading
 from app.tables.rules import Rules
 from app.tables.table import Source, Table
 
-# pyarrow's own allocator reserves a gigabyte of address space, and is slow to give memory back.
+# With the system's allocator, numpy can use the memory that pyarrow has freed.
 pa.set_memory_pool(pa.system_memory_pool())
 
 
@@ -52,10 +53,7 @@ def _read_ipc(
     file: IO[bytes], open_ipc: Callable[..., pa.RecordBatchReader], rules: Rules
 ) -> Table:
     with reading("Arrow"):
-        # Columns are then views of one copy of the file, unless it is compressed.
-        budget.claim_bytes(file.seek(0, 2))
-        file.seek(0)
-        content = pa.py_buffer(file.read())
+        content = pa.py_buffer(file.getvalue() if isinstance(file, BytesIO) else spool.mapped(file))
         schema = open_ipc(content).schema
 
         def read(position: int) -> pa.ChunkedArray:

@@ -106,6 +106,14 @@ class Lines:
             raise _unclosed_quote(len(widths) + 1) from None
         return np.array(widths, np.intp)
 
+    def may_end_in_empty_cells(self) -> bool:
+        """Tell quickly whether any line ends in a delimiter or in "", which polars lets pass."""
+        codes = np.frombuffer(self.text, np.uint8)
+        ends = np.append(np.flatnonzero(codes == ord("\n")), len(codes))
+        last, before = codes.take(ends - 1, mode="clip"), codes.take(ends - 2, mode="clip")
+        is_quotes = (last == ord('"')) & (before == ord('"'))
+        return bool((is_quotes | (last == ord(self.delimiter))).any())
+
     def _split(self, text: bytes, width: int) -> pl.DataFrame:
         self._limits.check_shape(self._rows_at_least, width)
         return pl.read_csv(
@@ -119,7 +127,7 @@ class Lines:
         )
 
     def _rows(self) -> Iterator[list[str]]:
-        lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(self.text), "utf-8")
+        lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8")
         return csv.reader(
             lines, delimiter=self.delimiter, skipinitialspace=self._aligned, strict=True
         )

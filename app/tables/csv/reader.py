@@ -25,6 +25,15 @@ COPIES_WHILE_DECODING = 4
 
 def read_csv(file: IO[bytes], rules: Rules, charset: str | None) -> Table:
     """Read every cell as text. What the text means is decided when its column is used."""
+    grid, spelling = _parse(file, rules, charset)
+
+    def column(name: str, cells: pl.Series, rules: Rules) -> Column:
+        return TextColumn(name, cells, spelling, rules)
+
+    return grid.table(rules, column, lambda: _parse(file, rules, charset)[0])
+
+
+def _parse(file: IO[bytes], rules: Rules, charset: str | None) -> tuple[Grid, Spelling]:
     options, limits = rules.options, rules.limits
     budget.claim_bytes(COPIES_WHILE_DECODING * file.seek(0, io.SEEK_END))
     file.seek(0)
@@ -49,12 +58,7 @@ def read_csv(file: IO[bytes], rules: Rules, charset: str | None) -> Table:
     if _has_row_names(grid, lines):
         grid = replace(grid, names=["", *grid.names[:-1]])
     _refuse_ragged(grid, lines)
-    spelling = _spelling(grid, lines.delimiter, guessed_encoding)
-
-    def column(name: str, cells: pl.Series, rules: Rules) -> Column:
-        return TextColumn(name, cells, spelling, rules)
-
-    return grid.table(rules, column)
+    return grid, _spelling(grid, lines.delimiter, guessed_encoding)
 
 
 def _find_grid(lines: Lines, rules: Rules) -> Grid:
@@ -96,10 +100,8 @@ def _has_row_names(grid: Grid, lines: Lines) -> bool:
 def _refuse_ragged(grid: Grid, lines: Lines) -> None:
     """Refuse a line with more or fewer cells than the rest: its values may be in wrong columns."""
     cells, header, row_lines = grid.cells, grid.layout.header_line, grid.layout.lines
-    ends_in_delimiter = re.compile(re.escape(lines.delimiter.encode()) + rb'(?:"")?(?:\n|\Z)')
-    if not cells.height or (
-        grid.names[-1] and not cells[:, -1].has_nulls() and not ends_in_delimiter.search(lines.text)
-    ):
+    is_full = grid.names[-1] and not cells[:, -1].has_nulls()
+    if not cells.height or (is_full and not lines.may_end_in_empty_cells()):
         return
     widths = lines.widths[row_lines - 1]
     usual = int(np.bincount(widths).argmax())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from app.tables.columns import NO_ROWS, Column, Indices
 from app.tables.grid.footer import drop_footer, refuse_totals
 from app.tables.grid.header import Top
 from app.tables.rules import Rules
-from app.tables.table import Layout, Source, Table, tidy_name
+from app.tables.table import MAX_CACHED_CELLS, Layout, Source, Table, tidy_name
 from app.tables.text_column import SAMPLE_ROWS, rows_where
 
 
@@ -33,7 +34,16 @@ class Grid:
         """The decimal marks that the first rows prove."""
         return set(numerals.marks_shown(pl.concat(self.cells.head(SAMPLE_ROWS).get_columns())))
 
-    def table(self, rules: Rules, column: Callable[[str, pl.Series, Rules], Column]) -> Table:
+    def named_cells(self) -> dict[int, pl.Series]:
+        """The columns that have a name, by their position in the table."""
+        return dict(enumerate(compress(self.cells, self.names)))
+
+    def table(
+        self,
+        rules: Rules,
+        column: Callable[[str, pl.Series, Rules], Column],
+        parse_again: Callable[[], "Grid"] | None = None,
+    ) -> Table:
         """Make a table of the named columns, each of which `column` reads when it is used."""
         if self.header_is_data:
             line = self.layout.header_line
@@ -46,15 +56,38 @@ class Grid:
         if rules.options.footer_rows != 0 and self.cells.height:
             mark: DecimalMark = "comma" if self.marks_shown == {"comma"} else "point"
             refuse_totals(self.cells, int(self.layout.lines[-1]), mark)
-        named = [pair for pair in zip(self.names, self.cells, strict=True) if pair[0]]
-        source = Source(
-            [name for name, _ in named],
-            self.cells.height,
-            lambda position, rules: column(*named[position], rules),
-            lambda position: named[position][1],
-            self.layout,
-        )
-        return Table(source, rules)
+        names = list(filter(None, self.names))
+        is_large = self.cells.height * len(names) > MAX_CACHED_CELLS
+        store = _TextStore(self.named_cells(), parse_again if is_large else None)
+
+        def load(position: int, rules: Rules) -> Column:
+            return column(names[position], store.take(position), rules)
+
+        return Table(Source(names, self.cells.height, load, store.get, self.layout), rules)
+
+
+class _TextStore:
+    """The text of each column, which takes twice the memory of its numbers.
+
+    Most requests use a column once, so a large file forgets each column that is taken. If one is
+    wanted after all, the file is parsed a second time and nothing more is forgotten.
+    """
+
+    def __init__(self, cells: dict[int, pl.Series], parse_again: Callable[[], Grid] | None) -> None:
+        self._cells = cells
+        self._parse_again = parse_again
+
+    def get(self, position: int) -> pl.Series:
+        if position not in self._cells and self._parse_again:
+            self._cells.clear()
+            self._cells, self._parse_again = self._parse_again().named_cells(), None
+        return self._cells[position]
+
+    def take(self, position: int) -> pl.Series:
+        cells = self.get(position)
+        if self._parse_again:
+            del self._cells[position]
+        return cells
 
 
 def find_grid(

@@ -1,7 +1,7 @@
 """A large JSON body, parsed a block of rows at a time.
 
 Parsed whole, JSON takes ten times its size in memory. In blocks, only the finished columns remain,
-and a table past the limits is refused early. Every byte still goes through the parser: this module
+and a table past the limits is refused early. The parser still judges the syntax: this module
 only chooses where to cut.
 """
 
@@ -19,9 +19,13 @@ import orjson
 from app.errors import InvalidError, UnreadableError
 from app.limits import Limits
 from app.tables.json import syntax
-from app.tables.json.table import PackedCells, record_cells, record_names
+from app.tables.json.packed import NumberFile, PackedCells
+from app.tables.json.table import RecordColumns, gather_records
 
-MAX_BLOCK_BYTES = 1 << 19
+# A block's Python objects should fit in the processor's cache.
+BLOCK_BYTES = 1 << 17
+# The numbers of a smaller body are not worth a trip to the disk.
+HUGE_BYTES = 32 << 20
 DATA_KEY = re.compile(rb'"data"\s*:\s*(?=[\[{])')
 COLUMN_START = re.compile(rb'[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*(?=\[)')
 COLUMN_END = re.compile(rb"\s*(?=[,}])")
@@ -35,9 +39,8 @@ def parse(text: mmap, limits: Limits) -> tuple[bytes, Any]:
     """Do as `syntax.parse` does, but return `data` as packed columns."""
     if len(text) > 2 * limits.max_cells:
         commas = 0
-        for start in range(0, len(text), MAX_BLOCK_BYTES):
-            block = np.frombuffer(text[start : start + MAX_BLOCK_BYTES], np.uint8)
-            commas += int(np.count_nonzero(block == ord(",")))
+        for start in range(0, len(text), BLOCK_BYTES):
+            commas += syntax.count_byte(text[start : start + BLOCK_BYTES], b",")
             limits.check("cells", commas)
     with suppress(_IrregularError):
         start = _find_data(text)
@@ -59,6 +62,11 @@ def _find_data(text: mmap) -> int:
 
 def _cut(window: bytes) -> int | None:
     """In text that starts at an item of an array, find the array's end, or else a late comma."""
+    end = window.find(b"]")
+    items = window if end < 0 else window[:end]
+    if not any(mark in items for mark in (b'"', b"[", b"{", b"}")):  # as in a column of numbers
+        end = window.rfind(b",") if end < 0 else end
+        return None if end < 0 else end
     if b"\\" in window:
         window = window.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     codes = np.frombuffer(window, np.uint8)
@@ -79,22 +87,31 @@ def _cut(window: bytes) -> int | None:
     return None
 
 
+def _may_hold_booleans(text: bytes) -> bool:
+    # The search for one letter is far quicker, and settles a column of numbers.
+    return (b"t" in text and b"true" in text) or (b"f" in text and b"false" in text)
+
+
 class _Reader:
     def __init__(self, text: mmap, position: int, limits: Limits) -> None:
         self.position = position
         self._text = text
         self._limits = limits
-        self._block_bytes = min(len(text) // 16, MAX_BLOCK_BYTES)
+        self._file = NumberFile() if len(text) > HUGE_BYTES else None
+        self._block_bytes = min(len(text) // 16 + 1, BLOCK_BYTES)
 
     def columns(self) -> dict[str, PackedCells]:
         columns: dict[str, PackedCells] = {}
         while self._text[self.position] != ord("}"):
             if not (start := COLUMN_START.match(self._text, self.position)):
                 raise _IrregularError
-            self.position, cells = start.end(), PackedCells()
-            for block in self._blocks(b'{"data":{%s:[' % start[1], b"]}}"):
-                ((name, items),) = block.items()
-                cells.extend(items)
+            self.position, cells = start.end(), PackedCells(self._file)
+            before, after = b'{"data":{%s:[' % start[1], b"]}}"
+            (name,) = self._parse(before, b"", after, 0)
+            for block in self._blocks():
+                if not cells.extend_with_digits(block):
+                    items = self._parse(before, block, after, len(cells))[name]
+                    cells.extend(items, _may_hold_booleans(block))
                 self._limits.check_shape(len(cells), len(columns) + 1)
             if name in columns:
                 raise syntax.repeated_key(name)
@@ -105,41 +122,45 @@ class _Reader:
         self.position += 1
         return columns
 
-    def records(self) -> dict[str, PackedCells]:
-        columns: dict[str, PackedCells] = {}
+    def records(self) -> RecordColumns:
+        columns = RecordColumns()
         rows = 0
-        for records in self._blocks(b'{"data":[', b"]}"):
-            new = [name for name in record_names(records, rows) if name not in columns]
+        for block in self._blocks():
+            records = self._parse(b'{"data":[', block, b"]}", rows)
+            gathered = gather_records(records, rows, self._limits)
+            new = [name for name in gathered if name not in columns]
             self._limits.check_shape(rows + len(records), len(columns) + len(new))
-            columns.update({name: PackedCells(missing=rows) for name in new})
+            columns.update({name: PackedCells(self._file, missing=rows) for name in new})
+            may_hold_booleans = _may_hold_booleans(block)
             for name, cells in columns.items():
-                cells.extend(record_cells(records, name))
+                cells.extend(gathered.get(name) or [None] * len(records), may_hold_booleans)
             rows += len(records)
         return columns
 
-    def _blocks(self, before: bytes, after: bytes) -> Iterator[Any]:
-        """Parse the array at `position` in pieces, each dressed as a small request."""
-        rows, ended = 0, False
-        while not ended:
+    def _blocks(self) -> Iterator[bytes]:
+        """Cut the array at `position` between items, and move `position` to each block's end."""
+        first = self.position + 1
+        while self._text[self.position] != ord("]"):
             start = self.position + 1
             window = self._text[start : start + self._block_bytes]
-            length = _cut(window)
-            if length is None:
-                if start + len(window) < len(self._text):
-                    raise _IrregularError
-                raise UnreadableError(
-                    "invalid_json", "The body is not valid JSON: it ends in the middle of `data`."
-                )
-            self.position, ended = start + length, window[length] == ord("]")
-            try:
-                piece = before + window[:length] + after
-                data = syntax.parse(piece, self._limits, offset=start - len(before))[1]
-            except InvalidError as error:
-                error.rows = [rows + row for row in error.rows]
-                raise
-            count = len(data if isinstance(data, list) else next(iter(data.values())))
-            if window[length] == ord("}") or (not count and (rows or not ended)):
+            if (length := _cut(window)) is None:
+                if start + len(window) >= len(self._text):
+                    detail = "The body is not valid JSON: it ends in the middle of `data`."
+                    raise UnreadableError("invalid_json", detail)
+                self._block_bytes *= 2  # to hold a very wide record
+                continue
+            self.position, block = start + length, window[:length]
+            is_whole_array = start == first and window[length] == ord("]")
+            if window[length] == ord("}") or not (block.strip() or is_whole_array):
                 raise _IrregularError
-            rows += count
-            yield data
+            yield block
         self.position += 1
+
+    def _parse(self, before: bytes, block: bytes, after: bytes, first_row: int) -> Any:
+        """Parse the latest block, dressed as a small request."""
+        offset = self.position - len(block) - len(before)
+        try:
+            return syntax.parse(before + block + after, self._limits, offset=offset)[1]
+        except InvalidError as error:
+            error.rows = [first_row + row for row in error.rows]
+            raise

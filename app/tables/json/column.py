@@ -1,17 +1,19 @@
 """A column of JSON that is not all numbers."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from app.tables.columns import Column, Indices, Kind, Levels, Numbers, number_text, relabel
+from app.tables.json.packed import NUMBER_TYPES
 from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS
 from app.tables.rules import Rules, word_key
 
-NUMBER_TYPES = frozenset({int, float})
 # Labels that all fail this are spared the full parser of numbers, which is slow to start.
 NUMBER_LIKE = re.compile(r"[\W_]*+\d[\d\WeE]*+")
 
@@ -22,6 +24,12 @@ def _label(cell: str | float | bool | None) -> str | None:
     return str(cell).lower() if isinstance(cell, int) else number_text(cell)
 
 
+def _number_cells(cells: list[Any]) -> tuple[Indices, dict[Any, int]]:
+    """Number the distinct cells in order of appearance, and give each cell its number."""
+    distinct: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells)), distinct
+
+
 class JsonColumn(Column):
     """Cells of which at least one is text, true or false."""
 
@@ -30,8 +38,9 @@ class JsonColumn(Column):
         self.reading = rules.declared()
         self._cells = cells
         self._rules = rules
+        self._mixes_booleans = False
         try:
-            index = dict.fromkeys(cells, 0)
+            codes, distinct = _number_cells(cells)
         except TypeError:
             raise self.error(
                 "nested_cell",
@@ -39,16 +48,14 @@ class JsonColumn(Column):
                 self._rows_of([list, dict]),
             ) from None
         # As keys, true equals 1 and false equals 0, so only those keys can hide a mixture.
-        types = set(map(type, cells if 0 in index or 1 in index else index))
-        self._mixes_booleans = bool in types and not types.isdisjoint(NUMBER_TYPES)
+        if 0 in distinct or 1 in distinct:
+            types = set(map(type, cells))
+            self._mixes_booleans = bool in types and not types.isdisjoint(NUMBER_TYPES)
         if self._mixes_booleans:
-            cells = list(map(_label, cells))
-            index = dict.fromkeys(cells, 0)
-        labels = self._labels(index)
-        index.update(zip(index, range(len(index)), strict=True))
-        codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
-        is_tidy = types == {str} and None not in labels
-        self._levels = Levels(codes, labels) if is_tidy else relabel(codes, labels)  # type: ignore[arg-type]
+            codes, distinct = _number_cells(list(map(_label, cells)))
+        labels = self._labels(distinct)
+        is_tidy = None not in distinct and labels == list(distinct)
+        self._levels = Levels(codes, list(distinct)) if is_tidy else relabel(codes, labels)
 
     def _labels(self, distinct: Iterable[Any]) -> list[str | None]:
         labels = list(map(_label, distinct))

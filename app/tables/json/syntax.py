@@ -47,17 +47,18 @@ def parse(
 
     # Each key has a colon. If none is left over, the parser dropped no key.
     keys += _count_keys(data)
-    if _count_colons(text) != keys + fields.count(b":") and (
+    if count_byte(text, b":") != keys + fields.count(b":") and (
         KEY_END.subn(b"", text)[1] != keys + len(KEY_END.findall(fields))
     ):
         _check_keys(text, limits)
     return fields, data
 
 
-def _count_colons(text: bytes) -> int:
+def count_byte(text: bytes, byte: bytes) -> int:
+    """Count a character. In a long text numpy is several times quicker than `bytes.count`."""
     if len(text) < SHORT_BYTES:
-        return text.count(b":")
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")))
+        return text.count(byte)
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
 
 
 def _count_keys(data: Any) -> int:

@@ -1,24 +1,31 @@
 """A table from parsed JSON: an object of columns or an array of records."""
 
+from collections import Counter
+from contextlib import suppress
 from itertools import chain, repeat
-from types import NoneType
+from operator import itemgetter
 from typing import Any
-
-import numpy as np
 
 from app.errors import InvalidError, shorten
 from app.limits import Limits
 from app.schemas.table import NO_FILE_OPTIONS, FileOptions
-from app.tables.columns import (
-    Column,
-    Floats,
-    NumberColumn,
-)
-from app.tables.json.column import NUMBER_TYPES, JsonColumn
+from app.tables.columns import Column, NumberColumn
+from app.tables.json.column import JsonColumn
+from app.tables.json.packed import PackedCells, as_floats
 from app.tables.rules import Rules
 from app.tables.table import Source, Table
 
 DEFAULT_LIMITS = Limits()
+SEPARATORS = str.maketrans("", "", " \t\u00a0\ufeff_-.")
+PANDAS_HINT = (
+    ' From pandas, send `df.to_dict("list")` or the array of `df.to_json(orient="records")`.'
+)
+# What pandas writes with orient="split" and with orient="table".
+PANDAS_KEYS = ({"columns", "index", "data"}, {"columns", "data"}, {"schema", "data"})
+
+
+class RecordColumns(dict[str, PackedCells]):
+    """The columns of a large array of records, gathered as it was parsed."""
 
 
 def from_json(
@@ -28,41 +35,75 @@ def from_json(
     if isinstance(data, dict):
         names, row_count = list(data), _column_length(data)
     elif isinstance(data, list):
-        names, row_count = record_names(data), len(data)
+        names, row_count = _record_names(data), len(data)
     else:
+        hint = " It is JSON inside a string: send it unquoted." if isinstance(data, str) else ""
         raise InvalidError(
-            "invalid_table", "`data` must be an object of columns or an array of records."
+            "invalid_table", f"`data` must be an object of columns or an array of records.{hint}"
         )
     limits.check_shape(row_count, len(names))
+    # One record cannot disagree with itself.
+    is_records = row_count > 1 and isinstance(data, (list, RecordColumns))
+    spellings = _other_spellings(names) if is_records else {}
 
-    def sent(position: int) -> Any:
+    def sent(position: int) -> list[Any]:
         name = names[position]
-        cells = data[name] if isinstance(data, dict) else record_cells(data, name)
-        return cells.joined() if isinstance(cells, PackedCells) else cells
+        cells = data[name] if isinstance(data, dict) else _record_cells(data, name)
+        return cells.values() if isinstance(cells, PackedCells) else cells
 
     def load(position: int, rules: Rules) -> Column:
-        cells = sent(position)
-        packed = _pack(cells) if isinstance(cells, list) else cells
-        if isinstance(packed, list):
-            return JsonColumn(names[position], packed, rules)
-        return NumberColumn(names[position], packed, rules)
+        name = names[position]
+        for other in spellings.get(position, ()):
+            _refuse_misspelt_key(name, sent(position), names[other], sent(other))
+        cells = data[name] if isinstance(data, dict) else _record_cells(data, name)
+        numbers = cells.floats() if isinstance(cells, PackedCells) else as_floats(cells)
+        if numbers is not None:
+            return NumberColumn(name, numbers, rules)
+        return JsonColumn(name, cells.values() if isinstance(cells, PackedCells) else cells, rules)
 
     return Table(Source(names, row_count, load, sent), Rules.of(options, limits))
 
 
+def _other_spellings(names: list[str]) -> dict[int, list[int]]:
+    """By position, the keys that are the same but for letter case, spaces and separators."""
+    groups: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        groups.setdefault(name.casefold().translate(SEPARATORS), []).append(position)
+    return {position: group for group in groups.values() if len(group) > 1 for position in group}
+
+
+def _refuse_misspelt_key(name: str, cells: list[Any], other: str, other_cells: list[Any]) -> None:
+    """A record that spells a key in another way would count as missing the value."""
+    pairs = list(zip(cells, other_cells, strict=True))
+    rows = [row for row, (own, theirs) in enumerate(pairs) if own is None and theirs is not None]
+    # Keys that any record holds together are different columns.
+    if rows and all(own is None or theirs is None for own, theirs in pairs):
+        raise InvalidError(
+            "inconsistent_keys",
+            f"Some records have '{shorten(other)}' where others have '{shorten(name)}'. Spell the "
+            "key in the same way in every record.",
+            columns=[name, other],
+            rows=rows,
+        )
+
+
 def _column_length(columns: dict[str, Any]) -> int:
+    if "data" in columns and columns.keys() in PANDAS_KEYS:
+        raise InvalidError("invalid_table", f"`data` is not an object of columns.{PANDAS_HINT}")
     if scalars := [
         name for name, cells in columns.items() if type(cells) not in (list, PackedCells)
     ]:
+        hint = " To send one row as a record, put it in an array: [{...}]."
+        if isinstance(columns[scalars[0]], dict):
+            hint = PANDAS_HINT
         raise InvalidError(
             "invalid_table",
-            f"Column '{shorten(scalars[0])}' must be an array of cells. To send one row as a "
-            "record, put it in an array: [{...}].",
+            f"Column '{shorten(scalars[0])}' must be an array of cells.{hint}",
             columns=scalars,
         )
     lengths = list(map(len, columns.values()))
     if len(set(lengths)) > 1:
-        usual = int(np.bincount(lengths).argmax())
+        usual = Counter(lengths).most_common(1)[0][0]
         ragged = [name for name, cells in columns.items() if len(cells) != usual]
         raise InvalidError(
             "ragged_columns",
@@ -74,12 +115,12 @@ def _column_length(columns: dict[str, Any]) -> int:
     return lengths[0] if lengths else 0
 
 
-def record_names(records: list[Any], first_row: int = 0) -> list[str]:
+def _record_names(records: list[Any], first_row: int = 0) -> list[str]:
     """List every key. Many serialisers leave out nulls, so an absent key is a missing cell."""
     if set(map(type, records)) - {dict}:
         raise InvalidError(
             "invalid_table",
-            "Each record in `data` must be an object of column names and cells.",
+            f"Each record in `data` must be an object of column names and cells.{PANDAS_HINT}",
             rows=(row for row, record in enumerate(records, first_row) if type(record) is not dict),
         )
     if records and len(set().union(*records)) == len(records[0]):
@@ -87,48 +128,17 @@ def record_names(records: list[Any], first_row: int = 0) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(records)))
 
 
-def record_cells(records: list[dict[str, Any]], name: str) -> list[Any]:
+def _record_cells(records: list[dict[str, Any]], name: str) -> list[Any]:
     """Gather one column from records."""
     return list(map(dict.get, records, repeat(name)))
 
 
-def _pack(cells: list[Any]) -> Floats | list[Any]:
-    """Turn cells into an array if all are numbers or null."""
-    types = set(map(type, cells))
-    if types <= NUMBER_TYPES:
-        return np.fromiter(cells, np.float64, len(cells))
-    return np.array(cells, np.float64) if types - {NoneType} <= NUMBER_TYPES else cells
-
-
-class PackedCells:
-    """A column that arrives in blocks, held in as little memory as its cells allow."""
-
-    def __init__(self, missing: int = 0) -> None:
-        self._blocks: list[Floats | list[Any]] = [np.full(missing, np.nan)]
-        self._length = missing
-
-    def __len__(self) -> int:
-        return self._length
-
-    def extend(self, cells: list[Any]) -> None:
-        """Add a block."""
-        block = _pack(cells)
-        if isinstance(block, list) and set(map(type, block)) <= {str, NoneType}:
-            first_copies: dict[str | None, str | None] = {}
-            block = list(map(first_copies.setdefault, block, block))
-        self._blocks.append(block)
-        self._length += len(cells)
-
-    def joined(self) -> Floats | list[Any]:
-        """Give all the cells, as an array if all are numbers or null."""
-        if any(isinstance(block, list) for block in self._blocks):
-            lists = (
-                block
-                if isinstance(block, list)
-                else np.where(np.isnan(block), None, block).tolist()  # type: ignore[call-overload]
-                for block in self._blocks
-            )
-            self._blocks = [list(chain.from_iterable(lists))]
-        else:
-            self._blocks = [np.concatenate(self._blocks)]
-        return self._blocks[0]
+def gather_records(records: list[Any], first_row: int, limits: Limits) -> dict[str, list[Any]]:
+    """Turn a block of records into columns."""
+    with suppress(TypeError, KeyError):
+        # Usually every record has the keys of the first, and so they need no search.
+        if len(set(map(dict.__len__, records))) == 1:
+            return {name: list(map(itemgetter(name), records)) for name in records[0]}
+    names = _record_names(records, first_row)
+    limits.check_shape(len(records), len(names))
+    return {name: _record_cells(records, name) for name in names}

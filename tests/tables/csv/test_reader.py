@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -186,3 +187,17 @@ def test_whatever_the_csv_module_writes_is_read_back(read, cells, rows, delimite
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("x", "g", "n"), *rows])
     columns = dict(zip("xgn", map(list, zip(*rows, strict=True)), strict=True))
     assert cells(read(text.getvalue(), decimal="point", footer_rows=0)) == columns
+
+
+def test_a_large_file_forgets_the_text_of_used_columns_but_can_read_it_again(
+    read, cells, monkeypatch
+):
+    for module in ("table", "grid.grid"):
+        monkeypatch.setattr(f"app.tables.{module}.MAX_CACHED_CELLS", 0)
+    parses = []
+    monkeypatch.setattr(
+        pl, "read_csv", lambda *a, real=pl.read_csv, **k: parses.append(1) or real(*a, **k)
+    )
+    table = read(CLEAN)
+    assert (cells(table), len(parses)) == (EXPECTED, 1)
+    assert (cells(table), cells(table), len(parses)) == (EXPECTED, EXPECTED, 2)

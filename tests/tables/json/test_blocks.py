@@ -1,6 +1,7 @@
 import json
 from mmap import mmap
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from app.errors import ServiceError
 from app.limits import Limits
 from app.tables import from_json
 from app.tables.json import blocks, syntax
-from app.tables.json.table import PackedCells
+from app.tables.json.packed import PackedCells
 
 TEXT = st.text('ab"\\[]{},: é', max_size=4)
 CELL = st.none() | st.integers(-9, 9) | st.floats(-9, 9) | TEXT | st.booleans()
@@ -69,11 +70,17 @@ def test_awkward_text_and_nested_cells_still_go_by_blocks(data):
         ("[" + '{"x":1},' * 200 + '{"x":1,"x":2}]', ("duplicate_key", ["x"], [])),
         ("[" + '{"x":1},' * 200 + "2]", ("invalid_table", [], [200])),
         ('{"x": [' + "1," * 200 + '1], "x": [1]}', ("duplicate_key", ["x"], [])),
+        *(
+            ('{"x": [' + "1," * 200 + fault + "1," * 200 + "1]}", ("invalid_json", [], []))
+            for fault in (":,", "/,", "1;", "1 1,", "01,", ",,")
+        ),
+        ('{"x": [' + "1," * 200 + "true]}", ("mixed_column", ["x"], [200])),
+        ('{"x": [' + "1.5," * 200 + "false]}", ("mixed_column", ["x"], [200])),
         ('{"x": [' + "1," * 200 + "]}", ("invalid_json", [], [])),
         ('{"x": [' + "1," * 200 + "1}}", ("invalid_json", [], [])),
         ('{"x": [' + "1," * 200 + '"', ("invalid_json", [], [])),
     ],
-    ids=range(8),
+    ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
 def test_faults_in_a_late_block_keep_their_rows(data, expected):
     assert outcome(in_blocks, f'{{"data": {data}}}'.encode()) == expected
@@ -82,3 +89,29 @@ def test_faults_in_a_late_block_keep_their_rows(data, expected):
 def test_too_many_rows_are_refused_before_the_rest_is_read(refusal):
     text = b'{"data": {"x": [' + b"1," * 1000 + b"never parsed"
     assert refusal(lambda: in_blocks(text, Limits(max_rows=100))).code == "too_many_rows"
+
+
+@pytest.mark.parametrize("huge_bytes", [0, 1 << 20], ids=["on disk", "in memory"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [0, 1, 9],
+        [0, 1, 1, 0, 0, 10],
+        [-0.5, 1e-300, 7],
+        [2**53 + 1, -3],
+        [2**63 + 1, None, 5],
+        [None, 4],
+    ],
+)
+def test_blocks_keep_every_number(monkeypatch, huge_bytes, cells):
+    monkeypatch.setattr(blocks, "HUGE_BYTES", huge_bytes)
+    cells = cells * 200
+    for data in ({"x": cells}, [{"x": cell} for cell in cells]):
+        table = from_json(in_blocks(json.dumps({"data": data}).encode())[1])
+        assert table.sent_values("x") == cells
+        np.testing.assert_array_equal(table.numbers("x").values, np.array(cells, float))
+
+
+def test_a_misspelt_key_is_found_among_blocks():
+    text = json.dumps({"data": [{"Income": 1}] * 200 + [{"income": 2}]}).encode()
+    assert outcome(in_blocks, text) == ("inconsistent_keys", ["Income", "income"], [200])

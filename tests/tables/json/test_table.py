@@ -87,3 +87,26 @@ def test_limits_are_inclusive(refusal, limit, allowed):
 
     assert read(allowed).row_count == 3
     assert refusal(lambda: read(allowed - 1)).code == f"too_many_{limit}"
+
+
+@pytest.mark.parametrize("other", ["Net_Income", "netIncome", "net income "])
+def test_a_record_that_spells_a_key_otherwise_is_not_taken_to_lack_it(refusal, other):
+    error = refusal(lambda: from_json([{"net_income": 1}, {other: 2}]).numbers("net_income"))
+    assert (error.code, error.rows) == ("inconsistent_keys", [1])
+    both = from_json([{"net_income": 1, other: 5}, {other: 2}])
+    np.testing.assert_array_equal(both.numbers("net_income").values, [1, np.nan])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"x": {"0": 1, "1": 2}},
+        {"0": {"x": 1}, "1": {"x": 2}},
+        {"columns": ["x"], "index": [0], "data": [[1]]},
+        {"schema": {"fields": []}, "data": [{"x": 1}]},
+        [[1], [2]],
+    ],
+    ids=["columns", "index", "split", "table", "values"],
+)
+def test_the_other_orientations_of_pandas_get_a_hint(refusal, data):
+    assert 'orient="records"' in refusal(lambda: from_json(data)).detail
