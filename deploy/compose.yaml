@@ -29,6 +29,9 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["./nginx.conf:/etc/nginx/conf.d/default.conf:ro"]
     restart: unless-stopped
+    # It is stopped before the replicas, so it too must let the requests in flight finish.
+    stop_signal: SIGQUIT
+    stop_grace_period: 310s
     depends_on:
       firth:
         condition: service_healthy

@@ -42,8 +42,8 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        await runner.start()
         try:
-            await runner.start()
             yield
         finally:
             runner.stop()

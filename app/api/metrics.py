@@ -29,7 +29,7 @@ class Metrics:
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
         self._by_model = cache(by_model.labels)
 
-        pending = Gauge("pending_requests", "Admitted and not yet answered.", ["queue"], **own)
+        pending = Gauge("pending_requests", "Waiting for or in a worker.", ["queue"], **own)
         queues = {"scoring": runner.urgent, "small": runner.small, "large": runner.large}
         for name, admission in queues.items():
             pending.labels(name).set_function(partial(getattr, admission, "count"))
