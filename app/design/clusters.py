@@ -11,7 +11,8 @@ from app.tables import Table
 
 def read_clusters(table: Table, name: str, trials: Floats) -> Codes:
     """Number the clusters that have trials from 0. A row without trials is put in the first."""
-    codes = merge_spellings(*table.levels(name)).codes()
+    # Borrowers are many and their order means nothing, so they are sorted as plain text.
+    codes = merge_spellings(*table.levels(name), order=None).codes()
     has_trials = trials > 0
     if len(missing := np.flatnonzero(has_trials & (codes < 0))):
         raise InvalidError(

@@ -96,6 +96,10 @@ class Design:
         columns = (self.columns[position] or [Factor(INTERCEPT, None)] for position in positions)
         return list(dict.fromkeys(factor.feature for column in columns for factor in column))
 
+    def code(self, level: Factor) -> int:
+        assert level.level is not None
+        return self.features[level.feature].code_of(level.level)
+
     def involving(self, features: Collection[str]) -> list[int]:
         """The positions of the columns of some features and of their interactions."""
         terms = (term for term in self.terms if any(name in features for name in term))

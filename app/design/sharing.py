@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.design.feature import Codes, Floats
-from app.design.matrix import Design, Factor, factor_name
+from app.design.matrix import Column, Design, Factor, factor_name
 from app.design.wording import listing, notice, quoted
 from app.schemas.base import Notice
 
@@ -77,32 +77,69 @@ def find_sharing(
     for feature in features:
         for code in feature.absence_codes:
             has_absence |= level_codes[feature.name] == code
-
-    # An ordinary level can take part only if all its rows lack something, as when `home` is
-    # "rent" exactly where `mortgage` is missing. It keeps its coefficient.
-    complete_trials = np.where(has_absence, 0.0, trials)
-    fixed: list[Factor] = []
-    removable: list[Factor] = []
-    for feature in features:
-        totals = np.bincount(level_codes[feature.name], complete_trials)
-        for code in np.flatnonzero(totals[: len(feature.levels)] == 0).tolist():
-            level = Factor(feature.name, feature.levels[code])
-            is_removable = code in feature.absence_codes and (level,) in design.position
-            (removable if is_removable else fixed).append(level)
+    fixed, removable = _candidates(design, level_codes, np.where(has_absence, 0.0, trials))
     levels = fixed + removable
     if len({level.feature for level in levels}) < 2:
         return None
 
     rows = np.flatnonzero(has_absence & (trials > 0))
-    indicators = np.empty((len(levels), len(rows)))
-    for indicator, (name, label) in zip(indicators, levels, strict=True):
-        indicator[:] = level_codes[name][rows] == design.features[name].code_of(label or "")
+    codes = {name: every[rows] for name, every in level_codes.items()}
+    indicators = np.array([codes[level.feature] == design.code(level) for level in levels], float)
     relations = [
         {levels[redundant]: 1.0} | {levels[other]: -multiple for other, multiple in others.items()}
         for redundant, others in _dependent_columns(indicators @ indicators.T).items()
         if redundant >= len(fixed)
     ]
-    return _share(design, relations, removable) if relations else None
+    if not relations:
+        return None
+    redundant_columns = {(next(iter(relation)),) for relation in relations}
+    redundant_columns |= _constant_products(design, relations, codes)
+    fitted = [i for i, column in enumerate(design.columns) if column not in redundant_columns]
+    return Sharing(design, relations, fitted, _even_split(design, fitted, relations, removable))
+
+
+def _candidates(
+    design: Design, level_codes: Mapping[str, Codes], complete_trials: Floats
+) -> tuple[list[Factor], list[Factor]]:
+    """The levels that can be in a relation: those that keep their place, and those that may go.
+
+    An ordinary level can be in one only if none of its rows is complete, as when `home` is "rent"
+    exactly where `mortgage` is missing.
+    """
+    fixed: list[Factor] = []
+    removable: list[Factor] = []
+    for name, codes in level_codes.items():
+        feature = design.features[name]
+        # Without an intercept, one feature has a column for every level, and needs them all.
+        reference = feature.description.get("reference")
+        is_baseline = reference is not None and (Factor(name, reference),) in design.position
+        totals = np.bincount(codes, complete_trials)[: len(feature.levels)]
+        for code in np.flatnonzero(totals == 0).tolist():
+            level = Factor(name, feature.levels[code])
+            may_go = code in feature.absence_codes and level.level != reference and not is_baseline
+            (removable if may_go else fixed).append(level)
+    return fixed, removable
+
+
+def _constant_products(
+    design: Design, relations: list[Relation], codes: Mapping[str, Codes]
+) -> set[Column]:
+    """An interaction of a shared level adds nothing if the other features do not vary in it."""
+
+    def is_constant(name: str, within: Factor) -> bool:
+        if name not in codes:
+            return False
+        found = codes[name][codes[within.feature] == design.code(within)]
+        return bool(found.min() == found.max() < design.features[name].amount_code)
+
+    shared = {level for relation in relations for level in relation}
+    return {
+        column
+        for column in design.columns
+        if len(column) > 1
+        for level in shared.intersection(column)
+        if all(is_constant(name, within=level) for name, _ in column)
+    }
 
 
 def _dependent_columns(products: Floats) -> dict[int, dict[int, float]]:
@@ -123,15 +160,15 @@ def _dependent_columns(products: Floats) -> dict[int, dict[int, float]]:
     return dependent
 
 
-def _share(design: Design, relations: list[Relation], removable: Sequence[Factor]) -> Sharing:
+def _even_split(
+    design: Design, fitted: list[int], relations: list[Relation], removable: Sequence[Factor]
+) -> Floats:
     """Split each shared effect as evenly as the relations allow: k equal columns get 1/k each.
 
     Adding a multiple of a relation to the estimates changes no training row's score. The evenest
     split is the one of least squares, which is orthogonal to the relations. An ordinary level keeps
     the whole of its effect.
     """
-    redundant = {design.position[next(iter(relation)),] for relation in relations}
-    fitted = [position for position in range(len(design.columns)) if position not in redundant]
     expansion = np.eye(len(design.columns))[:, fitted]
     if even := [relation for relation in relations if relation.keys() <= set(removable)]:
         directions = np.zeros((len(even), len(design.columns)))
@@ -139,4 +176,4 @@ def _share(design: Design, relations: list[Relation], removable: Sequence[Factor
             direction[[design.position[level,] for level in relation]] = list(relation.values())
         along = np.linalg.solve(directions @ directions.T, directions @ expansion)
         expansion -= directions.T @ along
-    return Sharing(design, relations, fitted, expansion)
+    return expansion

@@ -1,6 +1,7 @@
 """A feature's column as the table holds it, before the fit has settled its levels."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,9 +53,11 @@ class Source(NamedTuple):
         return self._replace(cells=self.cells[rows])
 
 
-def merge_spellings(positions: Codes, spellings: list[str]) -> Labels:
+def merge_spellings(
+    positions: Codes, spellings: list[str], order: Callable[[str], Any] | None = level_order
+) -> Labels:
     spelling_keys = [level_key(spelling) for spelling in spellings]
-    keys = sorted(set(spelling_keys) - {""}, key=level_order)
+    keys = sorted(set(spelling_keys) - {""}, key=order)
     index = {key: position for position, key in enumerate(keys)}
     key_positions = np.array([index.get(key, -1) for key in [*spelling_keys, ""]], dtype=np.int32)
     return Labels(positions, spellings, keys, key_positions)

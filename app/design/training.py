@@ -43,6 +43,8 @@ class Training:
     design: Design
     """The columns that are fitted."""
     sharing: Sharing | None
+    unshared_means: Floats | None
+    """With `sharing`, the mean of each column of its design over the trials."""
     x: Floats
     counts: Counts
     exposure: Exposure
@@ -166,12 +168,15 @@ def build_training(
         if feature.levels and (codes := cells[feature.name].codes) is not None
     }
     x = design.matrix(row_count, ((name, cells.pop(name)) for name in design.features))
+    unshared_means = None
     if sharing := find_sharing(design, level_codes, counts.trials):
+        unshared_means = x @ (counts.trials / counts.trials.sum())
         design, x = sharing.fitted_design(), sharing.reduce(x, counts.trials)
         warnings.append(sharing.warning())
     return Training(
         design=design,
         sharing=sharing,
+        unshared_means=unshared_means,
         x=x,
         counts=counts,
         exposure=exposure,

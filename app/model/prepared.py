@@ -9,6 +9,7 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
+from app import budget
 from app.design.feature import Feature, Floats
 from app.design.matrix import Design
 from app.design.wording import counted, quoted
@@ -26,6 +27,7 @@ from app.schemas.model import (
 from app.tables import Table
 
 _DOCUMENT: TypeAdapter[ModelDocument] = TypeAdapter(IncomingModel)
+_SECONDS_PER_PAIR_OF_ACCENTS = 2e-9
 
 
 class ThinLevels(NamedTuple):
@@ -157,6 +159,7 @@ def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
             "model_altered", f"The model document no longer matches its `id`. {RESEND}"
         )
 
+    budget.claim_seconds(_seconds_to_normalise(document))
     design = rebuild_design(document)
     check_training(document, design)
     features = design.features.values()
@@ -175,6 +178,17 @@ def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
         least=ranges[:, :1].copy(),
         greatest=ranges[:, 1:].copy(),
     )
+
+
+def _seconds_to_normalise(document: ModelDocument) -> float:
+    """Putting a run of accents in Unicode's order takes time that grows as its length squared."""
+    spellings: list[str] = []
+    for description in document["encoding"]:
+        spellings += description["levels"]
+        for group in description.get("groups") or ():
+            spellings += group["members"]
+    pairs = sum(len(spelling) ** 2 for spelling in spellings if not spelling.isascii())
+    return pairs * _SECONDS_PER_PAIR_OF_ACCENTS
 
 
 def _offset_description(name: str) -> ModelFeature:

@@ -7,7 +7,7 @@ import orjson
 
 from app import __version__
 from app.design.feature import Floats
-from app.design.matrix import Column, Design, Factor
+from app.design.matrix import Column, Design
 from app.model.identity import content_id
 from app.schemas.fit_request import FitOptions, Outcome
 from app.schemas.model import FORMAT_VERSION, ModelDocument, ModelFactor, ModelOutcome
@@ -69,17 +69,12 @@ def _scoring_numbers(analysis: Analysis) -> tuple[Floats, Floats, Floats]:
     """The estimates, means and covariance root, with a place for each level that is shared."""
     training, root = analysis.training, analysis.scorer_covariance_root
     estimates = (analysis.calibrated or analysis.fit).estimates
-    if (sharing := training.sharing) is None:
+    if training.sharing is None or training.unshared_means is None:
         return estimates, analysis.means, root
-    design, size = sharing.design, len(sharing.design.columns)
-    means = np.empty(size)
-    means[sharing.fitted] = analysis.means
-    for (name, level), *_ in sharing.relations:
-        trials = training.level_totals[name].trials[design.features[name].code_of(level or "")]
-        means[design.position[Factor(name, level),]] = trials / analysis.trials
-    square_root = np.zeros((size, size))
-    square_root[:, : root.shape[1]] = sharing.expansion @ root
-    return sharing.expansion @ estimates, means, square_root
+    expansion = training.sharing.expansion
+    square_root = np.zeros((len(expansion), len(expansion)))
+    square_root[:, : len(root)] = expansion @ root
+    return expansion @ estimates, training.unshared_means, square_root
 
 
 def write_document(analysis: Analysis, request_hash: str) -> ModelDocument:

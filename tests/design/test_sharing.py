@@ -135,3 +135,23 @@ def test_any_pattern_of_missing_blocks_fits_as_many_coefficients_as_its_rank(see
     scores = score(result["model"], data)
     assert scores["probabilities"] == pytest.approx(result["fitted_probabilities"])
     assert scores["warnings"] == []
+
+
+def test_features_that_share_may_also_interact():
+    data = with_cells(with_cells(DATA, "grade", None, HOLES), "term", None, HOLES)
+    encoding = {name: {"missing": "level"} for name in ("income", "grade", "term")}
+    encoding["term"]["type"] = "categorical"
+    fields = {"interactions": [["income", "grade"], ["grade", "term"]], "calibration": PLAIN}
+    result = fit(data, list(encoding), encoding=encoding, **fields)
+    income, long = filled("income"), np.array(data["term"]) == 60
+    b, c = (np.array(data["grade"]) == level for level in "BC")
+    products = {"ib": income * b, "ic": income * c, "lb": long * b, "lc": long * c}
+    by_hand = fit_by_hand(income=income, hole=IS_HOLE, b=b, c=c, long=long, **products)
+    assert_fits_and_scores_as(result, data, by_hand)
+
+
+def test_the_feature_that_stands_in_for_the_intercept_keeps_every_level():
+    data = {"a": [None] * 4, "b": [None] * 4, "y": [0, 1, 0, 0]}
+    encoding = {name: {"type": "categorical", "missing": "level"} for name in "ab"}
+    result = fit(data, ["a", "b"], encoding=encoding, intercept=False)
+    assert by_name(result) == {"a[(missing)]": pytest.approx(np.log(1.5 / 3.5))}

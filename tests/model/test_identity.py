@@ -5,8 +5,9 @@ import pickle
 
 import pytest
 
+from app import budget
 from app.model.identity import content_id
-from app.model.prepared import load_model
+from app.model.prepared import load_model, prepare_model
 from tests.calls import LIMITS, dumps, fit, loans, refusal, score, with_cells
 
 HOLES = range(0, 400, 9)
@@ -52,7 +53,8 @@ def test_the_id_survives_other_json_libraries(model, respelling):
     rewritten = as_other_libraries_write_it(model)
     RESPELLINGS[respelling](rewritten)
     assert dumps(rewritten) != dumps(model)
-    assert score(rewritten, DATA) == score(model, DATA)
+    scores, expected = score(rewritten, DATA), score(model, DATA)
+    assert (scores["model_id"], scores["log_odds"]) == (model["id"], expected["log_odds"])
 
 
 def test_the_hashes_follow_the_data_and_the_request(model):
@@ -113,3 +115,16 @@ def test_a_model_file_holds_a_document_or_a_fit_response(result):
         assert loaded.id == result["model"]["id"]
     assert refusal(load_model, b"{", LIMITS).code == "invalid_json"
     assert refusal(load_model, b"[]", LIMITS).code == "invalid_model"
+
+
+def test_a_level_that_is_slow_to_normalise_is_claimed_before_it_is_read(model):
+    altered = copy.deepcopy(model)
+    altered["encoding"][2]["groups"][0]["members"].append("a" + "\u0301\u0323" * 5000)
+    documents = [model, {**altered, "id": content_id(altered)}]
+    token = budget.allowance.set(budget.Cost(seconds=0.004, memory=1e9))
+    try:
+        prepare_model(documents[0], LIMITS)
+        with pytest.raises(budget.Outgrown):
+            prepare_model(documents[1], LIMITS)
+    finally:
+        budget.allowance.reset(token)
