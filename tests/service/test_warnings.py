@@ -204,3 +204,8 @@ def test_clusters_that_say_little_are_warned_of():
         in warnings(fit(data, ["age"], cluster="grade"))["few_clusters"]["message"]
     )
     assert "is both" in warnings(fit(data, ["branch"], cluster="branch"))["few_clusters"]["message"]
+
+
+def test_groups_that_were_formed_by_outcome_are_not_overdispersed():
+    data = {"owner": [1, 1, 0, 0], "e": [20, 0, 40, 0], "n": [20, 700, 40, 300]}
+    assert fit(data, ["owner"], outcome=GROUPS)["warnings"] == []

@@ -69,6 +69,8 @@ def overdispersion(analysis: Analysis) -> Notice | None:
     if analysis.options.outcome.trials is None or analysis.options.cluster is not None:
         return None
     events, trials, copies = analysis.training.counts
+    if not np.count_nonzero(events * (trials - events)):
+        return None  # The groups were formed by outcome, so their rates say nothing.
     exposure = analysis.training.exposure
     events, trials = exposure.as_sampled(events), exposure.as_sampled(trials)
     if copies is None or exposure.sampling_weights is not None:
