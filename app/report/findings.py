@@ -7,6 +7,7 @@ from app.report.effects import Term
 from app.report.influence import Influence
 from app.report.numbering import Numbering
 from app.report.profiles import Profile
+from app.schemas.export import ScorecardResponse
 from app.schemas.fit_response import FitResponse
 from app.schemas.report import ReportOptions
 
@@ -32,6 +33,7 @@ class Findings(NamedTuple):
     options: ReportOptions
     response: FitResponse
     numbering: Numbering
+    scorecard: ScorecardResponse | None
     effects: list[Term]
     profiles: list[Profile]
     performance: Performance | None

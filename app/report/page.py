@@ -67,9 +67,9 @@ def render(findings: Findings) -> str:
 
 
 def _names(findings: Findings) -> Iterator[str]:
-    """Whatever the user named: the levels of the model, and each text in the request."""
+    """Whatever the user named: each text in the model's features or in the request."""
     for feature in findings.response["model"]["encoding"]:
-        yield from feature["levels"]
+        yield from _texts(feature)
     yield from _texts(findings.options.model_dump(exclude_defaults=True))
 
 

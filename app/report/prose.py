@@ -23,17 +23,22 @@ FIELD_LABELS = {
     "encoding.transform": "Transform",
     "encoding.type": "Read as",
     "encoding.unseen": "Score a new level as",
+    "features": "Features",
     "file.missing": "Words for a missing cell",
     "inference": "Limits and tests",
     "outcome.event_is": "For the lender, the event is",
     "validation": "Cross-validation",
+    "validation.folds": "Folds",
     "weights": "Weights",
     "weights_are": "The weights are",
 }
 VALUE_LABELS = {
     "flac": "FLAC",
     "flic": "FLIC",
+    "frequencies": "Counts of equal rows",
+    "level": "Keep, as a level",
     "profile": "Profile likelihood",
+    "sampling": "Sampling weights",
     "wald": "Wald",
 }
 

@@ -14,6 +14,7 @@ from app.schemas.evaluate import (
 from app.schemas.export import ScorecardRequest, ScorecardResponse, SqlRequest, SqlResponse
 from app.schemas.fit_request import FitOptions, FitRequest, SegmentsOptions, SegmentsRequest
 from app.schemas.fit_response import FitResponse, SegmentsResponse
+from app.schemas.report import ReportOptions, ReportRequest
 from app.schemas.score import (
     NamedScoreOptions,
     NamedScoreRequest,
@@ -60,6 +61,8 @@ def _with_sent_model(use_case: UseCase) -> UseCase:
 
 _SCORING = {JSON: score_with, CSV: score_as_csv, PARQUET: score_as_parquet}
 
+_FOLDS = FanOut(validate_share, applies=lambda options: options.validation is not None)
+
 OPERATIONS = (
     Operation(
         "/v1/fit",
@@ -69,7 +72,7 @@ OPERATIONS = (
         FitRequest,
         FitOptions,
         FitResponse,
-        fan_out=FanOut(validate_share, applies=lambda options: options.validation is not None),
+        fan_out=_FOLDS,
     ),
     Operation(
         "/v1/fit/segments",
@@ -163,9 +166,10 @@ OPERATIONS = (
         "report",
         "Write a fit up as one page of HTML",
         {HTML: write_report},
-        FitRequest,
-        FitOptions,
+        ReportRequest,
+        ReportOptions,
         None,
+        fan_out=_FOLDS,
     ),
     Operation(
         "/v1/columns",

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from app.export.scorecard import scorecard_table
 from app.limits import Limits
+from app.model.prepared import prepare_model
 from app.report.effects import find_effects
 from app.report.findings import Findings, Performance
 from app.report.influence import find_influence
@@ -31,12 +33,16 @@ def write_report(
     analysis = analyse(options, table, limits, timer, work="report")
     timer.enter("inference")
     response = build_response(analysis, hash_request(options), _validation(analysis, shares))
+    scorecard = None
+    if options.points:
+        scorecard = scorecard_table(prepare_model(response["model"], limits), options.points)
     numbering = Numbering(table)
     scorer = analysis.calibrated or analysis.fit
     findings = Findings(
         options=options,
         response=response,
         numbering=numbering,
+        scorecard=scorecard,
         effects=find_effects(analysis.training, analysis.inference, analysis.means),
         profiles=find_profiles(analysis.fit, analysis.separation),
         performance=_performance(analysis),

@@ -9,10 +9,11 @@ const numerals = (text) => text.trim().split(/[,;]?\s+/);
 
 const controls = (within, selector = "input, select") => [...within.querySelectorAll(selector)].filter((control) => !control.closest("[hidden]"));
 
-/** The control of a field. A message may also know it by the name in `data-names`. */
-export const control = (within, field) => within.querySelector(`[data-field="${field}"], [data-names="${field}"]`);
+/** The control of a field. A message may also know it by a name in `data-names`. */
+export const control = (within, field) => within.querySelector(`[data-field="${field}"], [data-names~="${field}"]`);
 
 export function labelOf(control) {
+  if (control.ariaLabel) return control.ariaLabel;
   const label = control.querySelector("legend") ?? control.closest("label");
   return [...label.childNodes].filter((node) => node !== control).map((node) => node.textContent).join("").trim();
 }
@@ -51,7 +52,7 @@ export function readFields(within) {
 
 export function reveal(control) {
   for (let details = control.closest("details"); details; details = details.parentElement.closest("details")) details.open = true;
-  (control.querySelector("button") ?? control).focus();
+  (control.querySelector(":enabled:not(option)") ?? control).focus();
 }
 
 /** Whether every control is filled in rightly. If not, the browser says what is wrong with the first. */

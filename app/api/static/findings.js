@@ -14,10 +14,7 @@ function table(columns, rows) {
 }
 
 function notices(warnings, upload) {
-  return warnings.map(({ message, rows }) => {
-    const where = whichRows({ rows, lines: upload.lines(rows ?? []) });
-    return element("p", { className: "problem" }, ...inFormWords(message, upload).parts, where);
-  });
+  return warnings.map((warning) => element("p", { className: "problem" }, ...inFormWords(warning.message, upload).parts, whichRows(warning, upload)));
 }
 
 export function scoreFindings(fileName, header, { outcome }, upload) {
@@ -25,7 +22,9 @@ export function scoreFindings(fileName, header, { outcome }, upload) {
     ? ["that ", isolated(outcome.column), " is ", ...[outcome.event ?? "1"].flat().flatMap((value, index) => [index ? " or " : "", isolated(value)])]
     : ["of an event counted in ", isolated(outcome.events)];
   const done = element("p", { role: "status" }, "Saved ", isolated(fileName), ` with ${counted(upload.table.rows, "row")}. It gives the probability `, ...event, ".");
-  return [done, ...notices(JSON.parse(header("X-Warnings") ?? "[]"), upload)];
+  const kinds = header("X-Warnings")?.replaceAll("_", " ");
+  const advice = `Some rows need a look: ${kinds}. The last columns of the file say which, and why.`;
+  return kinds ? [done, element("p", { className: "problem" }, advice)] : [done];
 }
 
 export function stabilityFindings({ psi, features, warnings }, upload) {

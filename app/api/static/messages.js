@@ -38,7 +38,8 @@ export function translate(message, names, find) {
 }
 
 /** Where the rows of a problem or a warning are. A Parquet or Arrow file has no lines. */
-export function whichRows({ rows, lines }) {
+export function whichRows({ rows = [], lines }, upload) {
+  lines ??= upload?.lines(rows);
   if (lines?.length) return ` First rows, numbered as in a spreadsheet: ${lines.join(", ")}.`;
-  return rows?.length ? ` First rows, counted from 0: ${rows.join(", ")}.` : "";
+  return rows.length ? ` First rows, counted from 0: ${rows.join(", ")}.` : "";
 }

@@ -21,8 +21,6 @@ const CHOICES = {
   numbers_as_text: () => [["Read it as numbers", "encoding.type", "numeric"], ["Read it as levels", "encoding.type", "categorical"]],
   totals_row: () => [["Leave the last row out", "file.footer_rows", "1"], ["Keep it as data", "file.footer_rows", "0"]],
 };
-// These lists of statuses have no control each, so a message that names one leads to them all.
-const STATUS_FIELDS = ["outcome.non_event", "outcome.undecided"];
 
 export function clearProblems(within) {
   for (const slot of within.querySelectorAll(".slot")) slot.replaceChildren();
@@ -44,7 +42,9 @@ export function showFitProblem(problem, upload) {
   }
   for (const column of concerned) {
     const slot = outcomeColumns().includes(column.name) ? $("outcome-problem") : column.slot;
-    slot.replaceChildren(notice(problem, upload, $("model"), column.isFeature ? column : null));
+    // A problem that lists several unreadable columns describes only the first.
+    const own = problem.columns.length > 1 && column.summary.problem && !column.setting("type").value;
+    slot.replaceChildren(notice(own ? column.summary.problem : problem, upload, $("model"), column.isFeature ? column : null));
   }
   if (!concerned.length) $("report-problem").replaceChildren(notice(problem, upload, $("model")));
   focusNextProblem($("model"));
@@ -52,8 +52,9 @@ export function showFitProblem(problem, upload) {
 
 /** The text and elements of a message, and the controls that it names. */
 export function inFormWords(message, upload, feature) {
-  const places = [feature?.item ?? $("column").content, upload?.options, $("settings"), $("outcome-section"), $("result")].filter(Boolean);
-  const find = (field) => (STATUS_FIELDS.includes(field) ? $("statuses") : places.map((place) => control(place, field)).find(Boolean));
+  // Each column and each file has controls of its own. The template stands for any column.
+  const places = [feature?.item ?? $("column").content, upload?.options, document].filter(Boolean);
+  const find = (field) => places.map((place) => control(place, field)).find(Boolean);
   return { find, ...translate(message, upload?.names ?? [], find) };
 }
 
@@ -62,8 +63,8 @@ function notice(problem, upload, form, feature) {
   const isUsable = (target) => [upload?.options, form].some((place) => place?.contains(target)) && !target.closest("[hidden]:not(form)");
   const choices = (CHOICES[problem.code]?.(problem) ?? []).map(([label, field, value]) => [label, find(field), value]);
   for (const [target, options] of named) {
-    if (choices.some(([, chosen]) => chosen === target)) continue;
-    const label = labelOf(target).split(". ")[0];
+    if (target === $("columns") || choices.some(([, chosen]) => chosen === target)) continue;
+    const label = labelOf(target);
     choices.push(...(options.length ? options.map(({ text, value }) => [`${label}: ${text}`, target, value]) : [[`Go to “${label}”`, target]]));
   }
   if (feature) choices.push(["Leave this column out", feature.tick, false]);
@@ -73,7 +74,7 @@ function notice(problem, upload, form, feature) {
   const holes = problem.code === "missing_values" && feature?.summary.missing;
   const text = holes
     ? [`This column has ${counted(holes, "missing cell")}. Borrowers with a gap often differ from the rest, so dropping them can bias the model.`]
-    : [...parts, whichRows(problem)];
+    : [...parts, whichRows(problem, upload)];
   return element("div", { className: "problem", role: "alert", tabIndex: -1 }, element("p", {}, ...text), ...buttons);
 }
 

@@ -46,6 +46,7 @@ const scoreFields = () => ({
   ...readFields($("score-form")),
   keep: $("keep").value ? [$("keep").value] : columnNames(),
   points,
+  row_warnings: true,
   reasons: $("reasons").checked && model.outcome.event_is ? {} : undefined,
   confidence_level: $("limits").checked ? CONFIDENCE_LEVEL : undefined,
 });

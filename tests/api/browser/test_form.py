@@ -68,16 +68,12 @@ def test_each_doubt_about_a_column_offers_its_choices(page, server, tmp_path):
         "id": "Leave this column out",
         "twice": "Leave this column out",
     }
+    at_fault = page.locator("#columns li", has=page.get_by_role("alert")).last
     while choices:
         press(page, "Get the report")
-        name = (
-            page.get_by_role("group")
-            .filter(has=page.get_by_role("alert"))
-            .last.get_attribute("aria-label")
-        )
+        name = at_fault.get_attribute("aria-label")
         press(column(page, name), choices.pop(name))
-        expect(page.get_by_role("status")).to_be_empty()
-        expect(page.get_by_role("alert")).to_have_count(0)
+        expect(column(page, name).get_by_role("alert")).to_have_count(0)
     amount, code, x = get_report(page).model["encoding"]
     assert (amount["minimum"], code["levels"], x["name"]) == (1101, ["000", "001"], "x")
 
