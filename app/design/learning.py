@@ -160,6 +160,13 @@ class Learner:
             feature.description["groups"] = add_pool(groups, pool, rare)
             trials[pool] += sum(trials[level] for level in rare)
             trials |= dict.fromkeys(rare, 0.0)
+        if 0 < (pooled := sum(sampled[level] for level in (*rare, pool))) < min_trials:
+            message = (
+                f"Even when pooled as {quoted(pool)}, the rare levels of {quoted(feature.name)} "
+                f"have only {counted(pooled, 'trial')}, fewer than `encoding.min_trials`. Raise "
+                f"that, or join {names(rare or [pool])} to a larger level in `encoding.groups`."
+            )
+            self._warnings.append(notice("small_pool", message, columns=[feature.name]))
 
     @staticmethod
     def _keep_levels_with_trials(

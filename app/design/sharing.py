@@ -92,7 +92,7 @@ def find_sharing(
     ]
     if not relations:
         return None
-    redundant_columns = {(next(iter(relation)),) for relation in relations}
+    redundant_columns: set[Column] = {(next(iter(relation)),) for relation in relations}
     redundant_columns |= _constant_products(design, relations, codes)
     fitted = [i for i, column in enumerate(design.columns) if column not in redundant_columns]
     return Sharing(design, relations, fitted, _even_split(design, fitted, relations, removable))

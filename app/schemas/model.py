@@ -100,7 +100,7 @@ class ModelCoefficient(TypedDict):
 class Histogram(TypedDict):
     """The training trials in bins `[a, b)` of a number. The first and last are open-ended."""
 
-    breaks: list[float]
+    breaks: Annotated[list[float], Field(max_length=100)]
     trials: list[Count]
 
 

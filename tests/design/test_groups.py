@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.limits import Limits
-from tests.calls import by_name, fit, loans, refusal, score, warnings, with_cells
+from tests.calls import by_name, call, fit, loans, refusal, score, warnings, with_cells
 
 STATES = ["CA"] * 200 + ["NY"] * 120 + ["TX"] * 30 + ["OH"] * 29 + ["VT"] * 20 + ["WY"]
 DATA = {**loans(), "state": STATES}
@@ -143,3 +143,23 @@ def test_bad_settings_name_their_fault(name, encoding, code, words):
     error = refusal(fit, DATA, [name], encoding={name: encoding})
     assert error.code == code
     assert words in error.detail
+
+
+@pytest.mark.parametrize(("min_trials", "is_warned"), [(21, False), (22, True)])
+def test_a_pool_that_is_itself_too_small_is_reported(min_trials, is_warned):
+    result = fit(DATA, ["state"], encoding={"state": {"min_trials": min_trials}})
+    assert ("small_pool" in warnings(result)) == is_warned
+
+
+@pytest.mark.parametrize("groups", [{"NA": ["boat", "car"]}, {"rest": ["boat", "NA"]}])
+def test_a_word_for_a_missing_cell_in_a_group_scores_as_it_was_fitted(groups):
+    uses = ["car", "boat", "NA", "house"] * 100
+    file = (
+        "y,use\n" + "".join(f"{y},{u}\n" for y, u in zip(DATA["y"], uses, strict=True))
+    ).encode()
+    request = {"outcome": {"column": "y"}, "features": ["use"]}
+    result = call(
+        "fit", request | {"encoding": {"use": {"groups": groups, "missing": "level"}}}, file=file
+    )
+    scores = call("score", {"model": result["model"]}, file=file)
+    assert scores["probabilities"] == pytest.approx(result["calibration"]["probabilities"])
