@@ -204,6 +204,24 @@ def test_a_key_is_asked_for_until_it_is_right(page, make_server):
     expect(page.locator("#curl")).to_contain_text("Bearer $FIRTH_KEY")
 
 
+def test_the_form_and_the_reference_work_under_a_path_prefix(page, make_server):
+    url = make_server(FIRTH_ROOT_PATH="/risk", FIRTH_WORKERS=1).url
+
+    def strip_prefix(route):
+        if route.request.url.startswith(f"{url}/risk/"):
+            route.continue_(url=route.request.url.replace("/risk/", "/", 1))
+        else:
+            route.abort()
+
+    page.route(f"{url}/**", strip_prefix)
+    page.goto(f"{url}/risk/")
+    press(page, "Try a synthetic example")
+    assert get_report(page).forest
+    expect(page.locator("#curl")).to_contain_text(f"{url}/risk/v1/report")
+    page.get_by_role("link", name="API reference").click()
+    expect(page.get_by_text("Write a fit up as one page of HTML")).to_be_visible()
+
+
 def test_a_call_shows_progress_and_can_be_cancelled(page, server):
     fill_in(page, server, LOANS, "status", ["age"], event="default")
     page.route("**/v1/report", lambda _route: None)  # held, as a long fit would be
