@@ -62,6 +62,10 @@ def decode(content: bytes, declared: str | None) -> Text:
         ) from None
 
 
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
+
+
 def refuse_two_readings(
     name: str, labels: list[str], known: Collection[str], encoding: str
 ) -> None:
@@ -70,6 +74,13 @@ def refuse_two_readings(
     judged = list(islice(foreign, MAX_LABELS_JUDGED))
     if not judged:
         return
+    if 2 * sum(_is_utf8(label.encode(encoding)) for label in judged) > len(judged):
+        raise InvalidError(
+            "ambiguous_encoding",
+            f"Column '{shorten(name)}' is in UTF-8, but some of the file is not, as when two files "
+            "are joined. Export it again, all in UTF-8.",
+            columns=[name],
+        )
     text = f" {' '.join(judged)} "
     content = text.encode(encoding)
     guesses = chardet.detect_all(

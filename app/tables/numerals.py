@@ -41,6 +41,7 @@ def undecorate(cells: pl.Series) -> pl.Series:
         .str.replace("[\u2212\u2013]", "-")
         .str.replace(ACCOUNTING_ZERO, "0")
         .str.replace_all(rf"\s*(?:{CURRENCY})\s*|\s*%", "")
+        .str.replace(r"([0-9][.,])-+$", "${1}")  # 1.250,- is a price with no cents
         .str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9.,' ]+)-$", "-${1}${2}")
     )
     return cells.to_frame().select(text).to_series()

@@ -31,7 +31,8 @@ def find_quantity(labels: Iterable[str]) -> str | None:
             amounts.append(match[0])
             if len(amounts) > MAX_AMOUNTS_AS_LEVELS:
                 return amounts[0]
-        if unit and not prefix.strip("+-"):
+        # A dash makes a date, as in 13-Jan.
+        if unit[:1] not in ("", "-") and not prefix.strip("+-"):
             units[unit] += 1
             if units[unit] > MAX_LEVELS_WITH_A_UNIT:
                 return match[0]

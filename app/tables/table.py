@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from app.errors import MAX_LISTED, InvalidError, shorten
 from app.schemas.table import ColumnReading
-from app.tables.columns import NO_ROWS, Column, Indices, Kind, Levels, Numbers, Subset
+from app.tables.columns import NO_ROWS, Column, Floats, Indices, Kind, Levels, Numbers, Subset
 from app.tables.rules import Rules
 from app.tables.sent import Sent, as_series, as_values
 
@@ -45,13 +45,15 @@ class Layout(NamedTuple):
 
 
 class Source(NamedTuple):
-    """What a reader of one format provides. Both functions take a column's position."""
+    """What a reader of one format provides. `load` and `sent` take a column's position."""
 
     names: Sequence[str]
     row_count: int
     load: Callable[[int, Rules], Column]
     sent: Callable[[int], Sent]
     layout: Layout | None = None
+    plain_numbers: Callable[[Sequence[str]], Floats | None] | None = None
+    """A short cut to the named columns, one in each row, if every cell is plainly a number."""
 
 
 class Table:
@@ -71,7 +73,7 @@ class Table:
             raise InvalidError("empty_table", "The table has no rows. Send at least one.")
         self._source = source
         self._rules = rules
-        self._fitted = fitted
+        self._fitted = fitted or {}
         self._caches_all = self.row_count * len(names) <= MAX_CACHED_CELLS
         self._cache: dict[int, Column] = {}
         self._readings: dict[int, ColumnReading] = {}
@@ -102,6 +104,16 @@ class Table:
     def numbers(self, name: str) -> Numbers:
         """Read a column as numbers. The array is shared: do not write to it."""
         return self.column(name).numbers()
+
+    def numbers_of(self, names: Sequence[str]) -> list[Numbers]:
+        """Read several columns as numbers. For a few rows, this is much quicker than one by one."""
+        short_cut, fitted = self._source.plain_numbers, self._fitted
+        has_missing_words = self._rules.missing or (
+            fitted and any(fitted[name].get("missing") for name in names if name in fitted)
+        )
+        if short_cut and not has_missing_words and (values := short_cut(names)) is not None:
+            return list(map(Numbers, values))
+        return list(map(self.numbers, names))
 
     def levels(self, name: str, known: Collection[str] | None = None) -> Levels:
         """Read a column as labels. The `known` levels settle whether a file's `NA` is one."""
@@ -137,17 +149,18 @@ class Table:
     def read_as(self, reading: Mapping[str, ColumnReading]) -> "Table":
         """View the table as a model's fit would have read it."""
         fitted = {self.own_name(name): entry for name, entry in reading.items()}
-        return Table(self._source, self._rules, fitted)
+        options, limits = self._rules.options, self._rules.limits
+        return Table(self._source, Rules.of(options, limits, fitted={}), fitted)
 
     def take(self, rows: Indices) -> "Table":
         """View some rows as a table of their own, numbered from 0."""
         self._caches_all = True  # Each column is then parsed once for all the subsets.
 
         def load(position: int, rules: Rules) -> Column:
-            is_own = rules.fitted is None
-            return Subset(
-                self._at(position) if is_own else self._source.load(position, rules), rows
+            whole = (
+                self._at(position) if rules is self._rules else self._source.load(position, rules)
             )
+            return Subset(whole, rows)
 
         def sent(position: int) -> Sent:
             cells = self._source.sent(position)
@@ -202,10 +215,8 @@ class Table:
             if not self._caches_all:
                 self._cache.clear()
             rules = self._rules
-            if self._fitted is not None:
-                rules = Rules.of(
-                    rules.options, rules.limits, self._fitted.get(self.names[position], {})
-                )
+            if fitted := self._fitted.get(self.names[position]):
+                rules = Rules.of(rules.options, rules.limits, fitted)
             column = self._cache[position] = self._source.load(position, rules)
             self._readings[position] = column.reading
         return column

@@ -68,3 +68,8 @@ def test_a_named_encoding_is_used_or_refused(read, refusal):
     assert declared.levels("town").labels == ["м", "ж"]
     for encoding in ("utf-8", "zip", "klingon"):
         assert refusal(lambda e=encoding: read(content, encoding=e)).code == "unreadable_file"
+
+
+def test_files_in_two_encodings_that_were_joined_are_refused(read, refusal):
+    content = loans(["Zürich", "Köln"]).encode() + "Genève,1\n".encode("cp1252")
+    assert refusal(lambda: read(content).levels("town")).code == "ambiguous_encoding"

@@ -90,3 +90,14 @@ def test_every_column_at_fault_is_listed(read, refusal):
     table = read("a,b,c\n1,1,007\n2,2,008\nx,3,009\n")
     error = refusal(lambda: read_all(table.kind, ["a", "b", "c", "d"]))
     assert (error.code, error.columns, error.rows) == ("mixed_column", ["a", "c", "d"], [2])
+
+
+@pytest.mark.parametrize("last", [4, None, "4", True, -999])
+def test_several_columns_read_as_each_does_alone(refusal, last):
+    records = [{"a": 1, "b": 2.5}, {"a": 3, "b": last}]
+    for data in (records, {"a": [1, 3], "b": [2.5, last]}):
+        for reading in ({}, {"b": {"missing": ["-999"]}}):
+            table = from_json(data).read_as(reading)
+            alone = [table.numbers("b"), table.numbers("a")]
+            np.testing.assert_equal(table.numbers_of(["b", "a"]), alone)
+            assert refusal(lambda table=table: table.numbers_of(["c"])).code == "unknown_column"

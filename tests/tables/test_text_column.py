@@ -14,7 +14,15 @@ def column(texts):
     "text",
     [
         *("R$ 1.250,00", "1 250,00 zł", "CHF 1'250.00", "US$1,250.00", "1.250,00 EUR"),
-        *("kr. 1.250,00", "Rs. 1,250.00", "1250円", "$1,250.00 USD", "1\u00a0250 Kč"),
+        *(
+            "kr. 1.250,00",
+            "Rs. 1,250.00",
+            "1250円",
+            "$1,250.00 USD",
+            "1\u00a0250 Kč",
+            "1.250,- €",
+            "CHF 1'250.--",
+        ),
     ],
 )
 def test_an_amount_with_its_currency_is_a_number(read, cells, text):
@@ -54,6 +62,7 @@ def test_many_numbers_never_become_levels_unasked(read, refusal, texts, code, ad
         [f"{years} years" for years in range(12)],
         [f"{year}Q{quarter}" for year in range(2015, 2025) for quarter in range(1, 5)],
         ["none"] * 9 + [1, 2, 3, 4],
+        [f"{day}-Jan" for day in range(1, 20)],
         ["RM1", "RM2"],
         ["USD", "EUR"],
     ],

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -20,6 +21,9 @@ TOP_BYTES = 1 << 20
 SAMPLE_CHARACTERS = 1 << 15
 LONE_NUMBER = re.compile(r"(^| )-?\d[\d.,]*( |$)", re.MULTILINE)
 NO_DELIMITER = "\x1f"
+
+# A column that is not used may hold cells of any length.
+csv.field_size_limit(sys.maxsize)
 
 
 def _top(text: bytes) -> list[str]:
@@ -55,12 +59,14 @@ def find_delimiter(text: bytes) -> str:
     return common[0] if common else NO_DELIMITER
 
 
-def _unpad_quotes(text: bytes, delimiter: str) -> bytes:
+def _tidy_quotes(text: bytes, delimiter: str) -> bytes:
     """Remove the spaces around quoted cells. Each is matched whole, so its inside is safe."""
+    if delimiter == " ":
+        return text.replace(b'\\"', b'""')  # Here spaces count, and R writes \" for a quote.
     mark = re.escape(delimiter.encode())
     padded_cell = rb'(?<![^\n%b]) *+("[^"]*+(?:""[^"]*+)*+") *+(?![^\n%b])' % (mark, mark)
     is_padded = b' "' in text or b'" ' in text
-    return re.sub(padded_cell, rb"\1", text) if is_padded and delimiter != " " else text
+    return re.sub(padded_cell, rb"\1", text) if is_padded else text
 
 
 class Lines:
@@ -72,7 +78,7 @@ class Lines:
     def __init__(self, text: bytes, delimiter: str, rows_at_least: int, limits: Limits) -> None:
         self.delimiter = delimiter
         self._has_quotes = b'"' in text
-        self.text = _unpad_quotes(text, delimiter) if self._has_quotes else text
+        self.text = _tidy_quotes(text, delimiter) if self._has_quotes else text
         self._rows_at_least = rows_at_least
         self._limits = limits
         self.top_widths = top_widths(self.text, delimiter, padded=False)
@@ -136,6 +142,6 @@ class Lines:
 def _unclosed_quote(line: int) -> UnreadableError:
     return UnreadableError(
         "unreadable_file",
-        f"Line {line} has a quotation mark that is not closed, or a cell that is too long. Inside "
-        'a quoted cell, write a quotation mark as "".',
+        f"Line {line} has a quotation mark that is not closed. Inside a quoted cell, write a "
+        'quotation mark as "".',
     )

@@ -110,6 +110,8 @@ def _refuse_ragged(grid: Grid, lines: Lines) -> None:
     is_ragged = widths < min(named, expected)
     for column in cells[:, expected:]:
         is_ragged[rows_where(column.str.strip_chars() != "")] = True
+    if 0 < named < expected and not is_ragged.any():
+        _refuse_overflow(cells[:, named], row_lines)
     measure = f"the header on line {header} has {expected}"
     if not header or not is_ragged.any():
         # A shifted row whose last cell is blank shows only in its count of delimiters.
@@ -123,4 +125,18 @@ def _refuse_ragged(grid: Grid, lines: Lines) -> None:
             "`file.footer_rows`.",
             rows=rows,
             lines=row_lines[rows],
+        )
+
+
+def _refuse_overflow(cells: pl.Series, lines: Indices) -> None:
+    """A spreadsheet saves shifted rows with one more column, which has no name and few values."""
+    rows = rows_where(cells.str.strip_chars() != "")
+    if 0 < 2 * len(rows) < len(cells):
+        raise InvalidError(
+            "ragged_rows",
+            f"Line {lines[rows[0]]} has a cell to the right of the last named column, so its "
+            "values may be in the wrong columns. Quote cells that hold the delimiter or, if that "
+            "column is meant, give it a name.",
+            rows=rows,
+            lines=lines[rows],
         )

@@ -64,13 +64,17 @@ class Top:
         # Files that were joined together repeat the whole header.
         recurs = (below[(below != text).any(axis=1)] == text).any(axis=0) & (look != BLANK)
         is_number = self._is_numeric & (look == NUMBER)
-        if _count_columns(text[is_number]):
+        if _are_numbered_names(text[is_number]):
             is_number[:] = recurs[self._is_numeric] = False
         is_name = self._is_numeric & (look == WORD) & ~recurs
-        return Evidence(int(is_name.sum()), int((is_number | recurs).sum()))
+        # A column of outcomes may be named after one of them, so other new words offset that.
+        repeats = np.array([len(set(column)) < len(column) for column in below.T])
+        is_new = repeats & (look == WORD) & ~recurs
+        recurring = max(int((recurs & ~is_number).sum() - is_new.sum()), 0)
+        return Evidence(int(is_name.sum()), int(is_number.sum()) + recurring)
 
 
-def _count_columns(texts: NDArray[np.object_]) -> bool:
+def _are_numbered_names(texts: NDArray[np.object_]) -> bool:
     """Tell whether numbers are names that count up: 0, 1, 2 or 2023, 2024."""
     if not all(text.isdecimal() for text in texts):
         return False

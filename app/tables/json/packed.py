@@ -18,6 +18,7 @@ from app.tables.columns import EXACT_INTEGERS, Floats
 Block = NDArray[Any] | list[Any]
 
 NUMBER_TYPES = frozenset({int, float})
+# In a shorter column, the cost of each call outweighs that of the cells.
 FEW_CELLS = 32
 SINGLE_DIGITS = re.compile(rb"(?: ?\d,){4}")
 _NUMBERS_OR_NULL = NUMBER_TYPES | {NoneType}

@@ -1,17 +1,21 @@
 """A table from parsed JSON: an object of columns or an array of records."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from app.errors import InvalidError, shorten
 from app.limits import Limits
 from app.schemas.table import NO_FILE_OPTIONS, FileOptions
-from app.tables.columns import Column, NumberColumn
+from app.tables.columns import Column, Floats, NumberColumn
 from app.tables.json.column import JsonColumn
-from app.tables.json.packed import PackedCells, as_floats
+from app.tables.json.packed import FEW_CELLS, NUMBER_TYPES, PackedCells, as_floats
 from app.tables.rules import Rules
 from app.tables.table import Source, Table
 
@@ -61,7 +65,22 @@ def from_json(
             return NumberColumn(name, numbers, rules)
         return JsonColumn(name, cells.values() if isinstance(cells, PackedCells) else cells, rules)
 
-    return Table(Source(names, row_count, load, sent), Rules.of(options, limits))
+    plain_numbers = partial(_plain_numbers, data) if row_count <= FEW_CELLS else None
+    return Table(
+        Source(names, row_count, load, sent, None, plain_numbers), Rules.of(options, limits)
+    )
+
+
+def _plain_numbers(data: Any, names: Sequence[str]) -> Floats | None:
+    if isinstance(data, list):
+        cells = [record.get(name) for name in names for record in data]
+    elif all(type(data.get(name)) is list for name in names):
+        cells = [cell for name in names for cell in data[name]]
+    else:
+        return None
+    if not cells or not NUMBER_TYPES.issuperset(map(type, cells)):
+        return None
+    return np.array(cells, np.float64).reshape(len(names), -1)
 
 
 def _other_spellings(names: list[str]) -> dict[int, list[int]]:

@@ -76,6 +76,8 @@ def test_ordinary_variants_read_as_the_clean_file(read, cells, variant):
             {"x": [1, 2], "g": ['say "a" ,b', 'c, "d" ,']},
         ),
         ('x,g\n1,5" \n2,"e"" ,f"\n', {"x": [1, 2], "g": ['5"', 'e" ,f']}),
+        ('"g" "x"\n"1" "5\\" disk" 7\n"2" "a" 8\n', {"g": ['5" disk', "a"], "x": [7, 8]}),
+        ("bad,g\nbad,A\ngood,A\n", {"bad": ["bad", "good"], "g": ["A", "A"]}),
         ("0,1,2\n5,6,7\n8,9,3\n", {"0": [5, 8], "1": [6, 9], "2": [7, 3]}),
         ('"g" "h"\n"1" "u v" "w"\n"2" "y" "z"\n', {"g": ["u v", "y"], "h": ["w", "z"]}),
         ("home,x\nNA,NA\nrent,1\n", {"home": [None, "rent"], "x": [None, 1]}),
@@ -132,10 +134,11 @@ def test_what_is_ambiguous_is_refused_until_a_field_settles_it(
         ("x,y\n" + '1,"2"\n' * 99 + '3,4,""', "ragged_rows", [99], "Line 101 has 3 cells"),
         ("x,y,\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has 4 cells"),
         ("x,y,z\n1,2,,\n3,4,,\n5,6,7,,\n", "ragged_rows", [2], "Line 4 has 5 cells"),
+        ("x,y,\n1,2,\n3,4,5\n6,7,\n", "ragged_rows", [1], "to the right of the last named"),
         ("x,y\n1,10,5\n2,20,5\n", "ragged_rows", [0, 1], "Line 2 has 3 cells"),
         (bytes(range(256)), "unsupported_file", [], "not CSV"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_refusals_name_their_cause(read, refusal, content, code, rows, cause):
     error = refusal(lambda: read(content).kind("x"))
