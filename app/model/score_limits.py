@@ -80,9 +80,11 @@ def score_limits(
         shapes = shapes + differences.take(codes[rows], axis=1, mode="clip")
     # Summing over levels overshoots where they overlap. The bounds are those of a single level:
     # a leverage is at most the trials, and 1 - 2p is at most 1.
-    variances = np.clip(errors**2 - shapes[0], errors**2 / 2, errors**2) / effect
-    errors = np.fmin(np.sqrt(variances), np.inf)
-    skewness = np.nan_to_num(np.clip(shapes[1] / errors**3, -errors, errors))
+    excess_variance, skew = shapes
+    wald_variances = errors**2
+    variances = np.maximum(wald_variances - np.maximum(excess_variance, 0), wald_variances / 2)
+    errors = np.sqrt(variances / effect)
+    skewness = np.fmin(np.fmax(skew / errors**3, -errors), errors)
     margins = quantile * errors
     return (
         log_odds - margins * np.interp(-quantile * skewness, _Z, _STRETCH),
