@@ -46,6 +46,8 @@ class Flavour:
     has_translate: bool = True
     float_suffix: str = "e0"
     """What makes a literal a float rather than a decimal of limited size."""
+    float_cast: str = "{digits}"
+    """The same, where an exponent is not enough."""
     double: str = "{value}"
     """A result of arithmetic on numbers, as a float."""
     round: str = (
@@ -62,7 +64,7 @@ class Flavour:
 
     def literal(self, value: float) -> str:
         text = repr(float(value) + 0.0)
-        return text if "e" in text else text + self.float_suffix
+        return self.float_cast.format(digits=text if "e" in text else text + self.float_suffix)
 
     def string(self, text: str) -> str:
         sql = exp.Literal.string(_without_nul(text)).sql(self.dialect)
@@ -179,6 +181,8 @@ _SNOWFLAKE = Flavour(
     is_text="IS_VARCHAR(TO_VARIANT({cell}))",
     is_float="IS_DOUBLE(TO_VARIANT({cell}))",
     is_boolean="IS_BOOLEAN(TO_VARIANT({cell}))",
+    float_suffix="",
+    float_cast="'{digits}'::FLOAT",
     star_except="EXCLUDE",
 )
 _DATABRICKS = Flavour(
