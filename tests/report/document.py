@@ -63,7 +63,7 @@ def value(cell):
     return float(cell.replace("\N{MINUS SIGN}", "-").replace(",", ""))
 
 
-def report(data, features, **fields):
+def report(data, features, parts=1, **fields):
     """The outcome is the column `y` unless it is given."""
     request = {"data": data, "features": features, "outcome": {"column": "y"}, **fields}
-    return Document(call("report", request).decode())
+    return Document(call("report", request, parts=parts).decode())

@@ -17,6 +17,7 @@ export const outcomeColumns = () => ($("grouped").checked ? ["events", "trials"]
 
 export function forgetOutcome() {
   meanings.clear();
+  judged = [];
 }
 
 /** The request's `outcome`. */

@@ -28,9 +28,18 @@ function changed() {
   $("curl").textContent = curlCommand(loans.file.name, request(), hasKey());
   $("outdated").hidden = !reported || matchesForm(reported);
   if (fitting && !matchesForm(fitting)) {
-    fitting = null;
-    cancel("The fit was stopped, because the form changed. Get the report again.");
+    setFitting(null);
+    // In two places, since reading the file again takes over the status bar.
+    $("stopped").hidden = false;
+    cancel($("stopped").textContent);
   }
+}
+
+function setFitting(asked) {
+  fitting = asked;
+  $("stopped").hidden = true;
+  // Calls go one at a time, so using the earlier model now would stop this fit.
+  $("scoring").inert = $("exporting").inert = asked !== null;
 }
 
 /** Another file starts afresh. The same one, chosen again after a correction, keeps its choices. */
@@ -39,6 +48,7 @@ function fileChosen() {
   if (loans.file.name === chosenFor) return;
   chosenFor = loans.file.name;
   $("result").hidden = true;
+  setFitting(null);
   resetForm();
 }
 
@@ -73,10 +83,11 @@ async function getReport(event) {
   event.preventDefault();
   if (!(await loans.ready()) || !checkFields($("model"))) return;
   clearProblems($("model"));
-  const asked = (fitting = { file: loans.file, json: JSON.stringify(request()) });
+  const asked = { file: loans.file, json: JSON.stringify(request()) };
+  setFitting(asked);
   const { answer, problem } = await call("v1/report", { request: request(), file: loans.file, reply: asReport, activity: "Fitting the model…" });
   if (fitting !== asked) return;
-  fitting = null;
+  setFitting(null);
   if (problem) showFitProblem(problem, loans);
   if (!answer) return;
   reported = asked;

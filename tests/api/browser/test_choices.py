@@ -128,6 +128,11 @@ def test_a_change_stops_a_fit_and_says_so(page, server):
     expect(page.get_by_role("progressbar")).to_be_visible()
     column(page, "grade").get_by_role("checkbox").check()
     expect(page.get_by_role("status")).to_contain_text("stopped, because the form changed")
+    press(page, "Get the report")
+    expect(page.locator("#stopped")).to_be_hidden()
+    set_file_option(page, "Lines to leave off", "100")
+    expect(page.locator("#loans .shape")).to_contain_text("300 rows")
+    expect(page.locator("#stopped")).to_be_visible()
 
 
 def test_a_report_stays_and_says_when_the_form_no_longer_describes_it(page, server):
