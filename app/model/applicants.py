@@ -112,7 +112,7 @@ def read_applicants(model: PreparedModel, table: Table, with_offset: bool = True
     has_offset = model.document.get("offset") is not None
     numeric = model.numeric[:-1] if has_offset and not with_offset else model.numeric
     try:
-        columns = [table.numbers(feature.name) for feature in numeric]
+        columns = table.numbers_of([feature.name for feature in numeric])
         labels = [table.levels(f.name, known=f.spellings) for f in model.categorical]
     except InvalidError:
         _refuse_columns(table, [*numeric, *model.categorical])
