@@ -1,10 +1,11 @@
 """The service under load, over loopback and with default settings. Needs wrk.
 
-    python -m benchmarks.load [isolation] [overload] [throughput] [--smoke]
+    python -m benchmarks.load [isolation] [overload] [throughput] [limits] [--smoke]
 
 isolation   a one-row score's latency while large fits, and then many small ones, run or wait
 overload    ten times the capacity: every reply must be right or a 503, and memory bounded
 throughput  one-row scoring with a named model, against /healthz
+limits      small requests that ask for much, against a budget of 64 MiB, with scores beside them
 """
 
 import argparse
@@ -23,6 +24,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from benchmarks import heavy_requests
 from benchmarks.harness import JSON, Service, peak_memory, start_service
 from benchmarks.synthetic import ordinary
 
@@ -154,8 +156,30 @@ def throughput(service: Service, model: dict, smoke: bool) -> bool:
     return bool(scoring >= health / 2)
 
 
+def limits(_service: Service, model: dict, _smoke: bool) -> bool:
+    """Each must be answered, or be refused within two seconds. It needs a service of its own."""
+    is_met = True
+    with start_service(FIRTH_MEMORY_BYTES=64 * MIB) as service, ThreadPoolExecutor(1) as thread:
+        path, arguments = heavy_requests.fit_for_scoring()
+        fitted = service.client.post(path, **arguments).json()["model"]
+        requests = {make.__name__: make() for make in heavy_requests.TABLES}
+        requests |= {make.__name__: make(fitted) for make in heavy_requests.SCORES}
+        for name, (path, arguments) in requests.items():
+            time.sleep(3)  # for a worker that was killed to be replaced
+            with peak_memory(service) as peak:
+                heavy = thread.submit(service.client.post, path, **arguments)
+                slowest = score_latencies(service, model, heavy.done).max(initial=0)
+            status, seconds = heavy.result().status_code, heavy.result().elapsed.total_seconds()
+            print(
+                f"{name}: {status} in {seconds:.2f} s, {peak.bytes / MIB:.0f} MiB; "
+                f"the slowest score beside it took {slowest:.0f} ms"
+            )
+            is_met &= bool(slowest < 50) and (status == 200 or seconds < 2)
+    return is_met
+
+
 def main() -> None:
-    checks = {check.__name__: check for check in (isolation, overload, throughput)}
+    checks = {check.__name__: check for check in (isolation, overload, throughput, limits)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*", default=list(checks))
     parser.add_argument("--smoke", action="store_true", help="a few seconds, on small tables")

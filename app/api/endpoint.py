@@ -8,7 +8,7 @@ from starlette.types import Receive, Scope, Send
 from app.api import fan_out, negotiation, transfer
 from app.api.exchange import Exchange
 from app.budget import MEMORY_PER_BODY_BYTE, Cost
-from app.jobs import SMALL_BYTES, Content, Job, Reply, size_of
+from app.jobs import Content, Job, Reply, size_of
 from app.model.named import NamedModels
 from app.runner import inline
 from app.runner.runner import Runner
@@ -36,19 +36,19 @@ class Endpoint:
     async def __call__(self, scope: Scope, _receive: Receive, _send: Send) -> None:
         exchange: Exchange = scope["exchange"]
         exchange.route = self._operation.path
+        began = perf_counter()
         call = await self._read_head(exchange, scope["path_params"])
-        start, outcome = b"", _UNKNOWN_COST
-        if exchange.content_length <= SMALL_BYTES:
-            start = await transfer.read_piece(exchange)
-            self._limits.check_body(len(start))
-        if not exchange.more_body and self._may_run_inline(call, start):
-            tried = inline.try_job(call.perform, start)
-            if isinstance(tried, Reply):
-                await _answer(exchange, call, tried)
-                return
-            outcome = tried
-        async with transfer.deadline(self._deadline):
-            await self._use_workers(exchange, call, start, outcome)
+        start, cost = b"", _UNKNOWN_COST
+        if self._may_run_inline(call) and exchange.content_length <= inline.MAX_BODY_BYTES:
+            start = await self._read_small_body(exchange, began)
+            if len(start) <= inline.MAX_BODY_BYTES:
+                outcome = inline.try_job(call.perform, start)
+                if isinstance(outcome, Reply):
+                    await _answer(exchange, call, outcome)
+                    return
+                cost = outcome
+        async with transfer.deadline(began, self._deadline):
+            await self._use_workers(exchange, call, start, cost)
 
     async def _read_head(self, exchange: Exchange, path_params: dict[str, str]) -> Call:
         model = None
@@ -68,18 +68,27 @@ class Endpoint:
             negotiation.accepts_gzip(headers.get(b"accept-encoding", b"")),
         )
 
-    def _may_run_inline(self, call: Call, body: bytes) -> bool:
+    def _may_run_inline(self, call: Call) -> bool:
         """Only a score's work is bounded by its size: a fit iterates for as long as it must.
 
         Files are read and written by native libraries, which may crash on a corrupt one.
         """
         return (
             self._operation.scoring
-            and len(body) <= inline.MAX_BODY_BYTES
             and is_json(call.content_type)
             and call.media_type == JSON
             and not call.is_gzipped
         )
+
+    async def _read_small_body(self, exchange: Exchange, began: float) -> bytes:
+        """All of the body, or else just more than the event loop may work on."""
+        check_size = self._limits.check_body
+        body = await transfer.read_piece(exchange)
+        check_size(len(body))
+        if not exchange.more_body:  # Most come in one piece, and are spared the cost of a timer.
+            return body
+        async with transfer.deadline(began, self._deadline):
+            return await transfer.read_past(exchange, body, inline.MAX_BODY_BYTES, check_size)
 
     async def _use_workers(self, exchange: Exchange, call: Call, start: bytes, cost: Cost) -> None:
         runner, is_urgent = self._runner, self._operation.scoring

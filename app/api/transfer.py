@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from time import perf_counter
 from typing import IO, Self
 from urllib.parse import quote
 
@@ -19,6 +20,9 @@ _PIECE_BYTES = 2**20
 _PLAIN_MARKS = ',:;=/()"'
 # A job that ends sooner is not worth stopping, and is spared the cost of being watched.
 _WATCH_AFTER_SECONDS = 0.05
+
+Admit = Callable[[int], None]
+"""Is told the size of a body as it grows, and refuses the request by raising."""
 
 
 class Files:
@@ -53,27 +57,26 @@ async def read_piece(exchange: Exchange) -> bytes:
     return piece
 
 
-async def read_rest(
-    exchange: Exchange, start: bytes, files: Files, admit: Callable[[int], None]
-) -> Content:
-    """The whole body, in a file unless it is small. `admit` is told its size as it grows."""
-
-    async def read_past(enough: int, first: bytes = b"") -> bytes:
-        pieces, end = [first], exchange.received - len(first) + enough
+async def read_past(exchange: Exchange, start: bytes, enough: int, admit: Admit) -> bytes:
+    """`start` and what follows it: all that is left, or else just over `enough` bytes in all."""
+    pieces, end = [start], exchange.received - len(start) + enough
+    admit(exchange.received)
+    while exchange.more_body and exchange.received <= end:
+        pieces.append(await read_piece(exchange))
         admit(exchange.received)
-        while exchange.more_body and exchange.received <= end:
-            pieces.append(await read_piece(exchange))
-            admit(exchange.received)
-        return b"".join(pieces)
+    return b"".join(pieces)
 
-    piece = await read_past(SMALL_BYTES, start)
+
+async def read_rest(exchange: Exchange, start: bytes, files: Files, admit: Admit) -> Content:
+    """The whole body, in a file unless it is small."""
+    piece = await read_past(exchange, start, SMALL_BYTES, admit)
     if len(piece) <= SMALL_BYTES:
         return piece
     file = spool.new_file()
     files.keep(file)
     while piece:
         await asyncio.to_thread(spool.append, file, piece)
-        piece = await read_past(_PIECE_BYTES)
+        piece = await read_past(exchange, b"", _PIECE_BYTES, admit)
     return file
 
 
@@ -93,9 +96,10 @@ async def write(exchange: Exchange, media_type: bytes, reply: Reply) -> None:
 
 
 @asynccontextmanager
-async def deadline(seconds: float) -> AsyncIterator[None]:
+async def deadline(began: float, seconds: float) -> AsyncIterator[None]:
+    """Stop the block `seconds` after `began`, which is a reading of `perf_counter`."""
     try:
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(began + seconds - perf_counter()):
             yield
     except TimeoutError:
         raise DeadlineError(

@@ -17,9 +17,10 @@ MAX_FILES = 250  # Linux passes 253 with one message.
 _LENGTH = struct.Struct("Q")
 
 Files = list[IO[bytes]]
+Sendable = Sequence[IO[bytes] | socket.socket]
 
 
-def send(link: socket.socket, message: Any, files: Sequence[IO[bytes]] = ()) -> None:
+def send(link: socket.socket, message: Any, files: Sendable = ()) -> None:
     if rest := _begin_sending(link, message, files):
         link.sendall(rest)
 
@@ -33,7 +34,7 @@ def receive(link: socket.socket) -> tuple[Any, Files]:
     return pickle.loads(pickled), files
 
 
-async def send_async(link: socket.socket, message: Any, files: Sequence[IO[bytes]]) -> None:
+async def send_async(link: socket.socket, message: Any, files: Sendable) -> None:
     if rest := _begin_sending(link, message, files):
         await asyncio.get_running_loop().sock_sendall(link, rest)
 
@@ -72,7 +73,7 @@ async def receive_async(link: socket.socket) -> tuple[Any, Files]:
     return pickle.loads(pickled), files
 
 
-def _begin_sending(link: socket.socket, message: Any, files: Sequence[IO[bytes]]) -> memoryview:
+def _begin_sending(link: socket.socket, message: Any, files: Sendable) -> memoryview:
     """Send as much as the socket takes at once, and return the rest."""
     pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     frame = _LENGTH.pack(len(pickled)) + pickled

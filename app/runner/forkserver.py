@@ -5,19 +5,19 @@ path is long or is cleaned away. This one is reached through an inherited socket
 """
 
 import os
-import pickle
 import signal
 import socket
 import subprocess
 import sys
 import traceback
+from contextlib import suppress
 from ctypes import c_int, sizeof
 from mmap import mmap
+from typing import IO
 
 from app import spool
-from app.runner import worker
+from app.runner import channel, worker
 
-_MAX_ORDER_BYTES = 1024
 _TUNING = {
     # Jobs spread their own passes over the cores, in a way that changes no digit.
     "OPENBLAS_NUM_THREADS": "1",
@@ -35,7 +35,7 @@ class ForkServer:
         self._setup = setup
         self._shared = spool.new_file()
         spool.append(self._shared, bytes(sizeof(c_int)))
-        self.running = _counter(self._shared.fileno())
+        self.running = _counter(self._shared)
         """The number of jobs in workers now, in memory that the workers can read."""
         self._start()
 
@@ -43,14 +43,13 @@ class ForkServer:
         """Order a new worker, and return the socket that leads to it."""
         ours, theirs = socket.socketpair()
         ours.setblocking(False)
-        order = [pickle.dumps(role).ljust(_MAX_ORDER_BYTES)]
         with theirs:
             try:
-                socket.send_fds(self._orders, order, [theirs.fileno()])
+                channel.send(self._orders, role, [theirs])
             except ConnectionError:
                 self._process.poll()  # collects the dead process
                 self._start()
-                socket.send_fds(self._orders, order, [theirs.fileno()])
+                channel.send(self._orders, role, [theirs])
         return ours
 
     def stop(self) -> None:
@@ -61,47 +60,45 @@ class ForkServer:
 
     def _start(self) -> None:
         ours, theirs = socket.socketpair()
-        shared = self._shared.fileno()
-        arguments = [str(shared), pickle.dumps(self._setup).hex()]
+        channel.send(ours, self._setup, [self._shared])
         # -P keeps the current folder off the path, where `app` may be someone else's.
-        command = [sys.executable, "-P", "-m", __name__, *arguments]
+        command = [sys.executable, "-P", "-m", __name__]
         path = os.pathsep.join(filter(None, sys.path))
         environment = {**os.environ, **_TUNING, "PYTHONPATH": path}
         with theirs:
-            self._process = subprocess.Popen(
-                command, stdin=theirs.fileno(), pass_fds=[shared], env=environment
-            )
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), env=environment)
         self._orders = ours
 
 
-def _counter(descriptor: int) -> c_int:
-    return c_int.from_buffer(mmap(descriptor, 0))
+def _counter(shared: IO[bytes]) -> c_int:
+    return c_int.from_buffer(mmap(shared.fileno(), 0))
 
 
-def _serve(shared: str, pickled_setup: str) -> None:
+def _serve() -> None:
     """Fork a worker for each order on standard input, until the service has gone."""
     # A supervisor may signal every process of the service, which must still finish its work.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then collects dead workers.
-    setup = pickle.loads(bytes.fromhex(pickled_setup))  # which imports the jobs' libraries
-    running = _counter(int(shared))
     orders = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    setup, (shared,) = channel.receive(orders)  # Unpickling it imports the jobs' libraries.
+    running = _counter(shared)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then collects dead workers.
     while True:
-        order, descriptors, _, _ = socket.recv_fds(orders, _MAX_ORDER_BYTES, 1)
-        if not order:
-            return
-        with socket.socket(fileno=descriptors[0]) as link:
+        role, (link,) = channel.receive(orders)
+        with link:
             if os.fork() == 0:
                 orders.close()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 try:
-                    worker.serve(link, setup, pickle.loads(order), running)
+                    worker.serve(socket.socket(fileno=link.fileno()), setup, role, running)
+                except (EOFError, ConnectionError):
+                    pass  # The service has gone, or has no more use for this worker.
                 except BaseException:
-                    traceback.print_exc()  # A worker that has had a job prints to nowhere.
+                    traceback.print_exc()  # Only a failure to warm up is seen.
                 os._exit(1)
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    with suppress(EOFError):
+        _serve()

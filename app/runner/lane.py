@@ -72,6 +72,6 @@ class Lane:
             return await slot.execute(job, contents, Cost(self.capacity.seconds, held), check)
         finally:
             self._running.value -= 1
-            self._idle.append(slot)
+            self._idle.insert(len(self._idle) if slot.is_warm else 0, slot)
             self._free += held
             self._freed.set()

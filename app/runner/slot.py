@@ -30,6 +30,10 @@ class Slot:
         self._role = role
         self._worker: _Worker | None = None
 
+    @property
+    def is_warm(self) -> bool:
+        return self._worker is not None and self._worker.is_warm
+
     async def start(self) -> None:
         await self._ready_worker()
 
@@ -88,6 +92,10 @@ class _Worker:
         self._link = link
         self._id: int | None = None
         self._process: psutil.Process | None = None
+
+    @property
+    def is_warm(self) -> bool:
+        return self._id is not None
 
     async def wait_until_warm(self) -> None:
         while self._id is None:

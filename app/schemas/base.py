@@ -25,18 +25,13 @@ else:
 
 ColumnName = Annotated[str, Field(max_length=1000)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
-ConfidenceLevel = Annotated[float, Field(gt=0, lt=1, examples=[0.95])]
+ConfidenceLevel = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Options(BaseModel):
     """A part of a request: no unknown fields, no coercion, no NaN."""
 
     model_config = STRICT
-
-
-def example(request: dict[str, Any]) -> ConfigDict:
-    """The configuration that shows a whole request in the OpenAPI document."""
-    return ConfigDict(json_schema_extra={"examples": [request]})
 
 
 def check_increasing(values: list[float] | None) -> list[float] | None:

@@ -8,8 +8,10 @@ import pytest
 from app.api.openapi import document
 from app.api.protocol import MAX_HEAD_BYTES
 from app.jobs import SMALL_BYTES
+from app.runner.inline import MAX_BODY_BYTES
 from benchmarks.harness import JSON, ROOT
 from tests.api.calls import (
+    APPLICANT,
     FIVE_LOANS,
     assert_fits_five_loans,
     assert_problem,
@@ -94,6 +96,15 @@ def test_a_worker_gives_the_same_bytes_as_the_event_loop(server, is_sound):
 
     assert inline.status_code == (200 if is_sound else 422)
     assert (inline.status_code, inline.content) == (in_worker.status_code, in_worker.content)
+
+
+def test_a_score_that_arrives_in_pieces_is_read_whole(server):
+    model = server.client.post("/v1/fit", json=FIVE_LOANS).json()["model"]
+    for size in (0, MAX_BODY_BYTES, MAX_BODY_BYTES + 1, 2 * SMALL_BYTES):
+        body = orjson.dumps({"model": model, **APPLICANT}).rjust(size)
+        pieces = (body[start : start + 500] for start in range(0, len(body), 500))
+        response = server.client.post("/v1/score", content=pieces, headers=JSON)
+        assert response.json()["probabilities"] == pytest.approx([11 / 12])
 
 
 def test_the_number_of_cores_changes_no_byte(client, make_client):

@@ -1,0 +1,98 @@
+"""Small requests that ask for much memory or time. Tests use them too."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlsxwriter
+
+from benchmarks.harness import JSON
+
+FIELDS = {"outcome": {"column": "y"}, "features": []}
+
+Request = tuple[str, dict]
+"""A path, and the arguments of a client's `post`."""
+
+
+def as_json(request: dict) -> dict:
+    return {"content": orjson.dumps(request, option=orjson.OPT_SERIALIZE_NUMPY), "headers": JSON}
+
+
+def as_upload(file: bytes) -> dict:
+    return {"files": {"data": ("loans", file)}, "data": {"request": json.dumps(FIELDS)}}
+
+
+def with_levels(rows: int, levels: int, **fields: object) -> dict:
+    random = np.random.default_rng(0)
+    data = {"y": (random.random(rows) < 0.2).astype(int), "level": np.arange(rows) % levels}
+    encoding = {"level": {"type": "categorical"}}
+    return {**FIELDS, "data": data, "features": ["level"], "encoding": encoding, **fields}
+
+
+def many_levels() -> Request:
+    return "/v1/fit", as_json(with_levels(1000, 100))
+
+
+def many_segments() -> Request:
+    request = with_levels(15_000, 150, segment_by="branch", inference="wald")
+    request["data"]["branch"] = np.arange(15_000) // 150
+    return "/v1/fit/segments", as_json(request)
+
+
+def repeated_text_in_parquet() -> Request:
+    """Half a gigabyte of text, each cell of which is stored as "the same as the last"."""
+    notes = pa.chunked_array([pa.array(["x" * 100_000] * 10)] * 500)
+    file = io.BytesIO()
+    pq.write_table(
+        pa.table({"y": [0, 1] * 2500, "notes": notes}),
+        file,
+        use_dictionary=False,
+        column_encoding={"notes": "DELTA_BYTE_ARRAY"},
+        compression="zstd",
+    )
+    return "/v1/columns", {"files": {"data": ("loans", file.getvalue())}}
+
+
+def repeated_text_in_a_workbook() -> Request:
+    plain, renamed = io.BytesIO(), io.BytesIO()
+    with xlsxwriter.Workbook(plain) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["y", *[0, 1] * 5000])
+        sheet.write_column(0, 1, ["notes", *["x" * 32_000] * 10_000])
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(renamed, "w") as target:
+        for name in source.namelist():
+            indented = source.read(name).replace(b"><", b">\n  <")
+            target.writestr(name.replace("sharedStrings", "SharedStrings"), indented)
+    return "/v1/fit", as_upload(renamed.getvalue())
+
+
+def fit_for_scoring() -> Request:
+    """Gives the model that the requests below take. It has a level for missing cells."""
+    request = with_levels(600, 12, inference="wald", outcome={"column": "y", "event_is": "bad"})
+    request["encoding"]["level"]["missing"] = "level"
+    request["data"]["level"] = [None, *request["data"]["level"].tolist()[1:]]
+    return "/v1/fit", as_json(request)
+
+
+def many_faults(model: dict) -> Request:
+    faulty = {**model, "coefficients": [{}] * 800_000}
+    return "/v1/score", as_json({"model": faulty, "data": [{"level": 1}]})
+
+
+def long_baseline(model: dict, records: int = 80_000) -> Request:
+    reasons = {"baseline": [{}] * records}
+    return "/v1/score", as_json({"model": model, "data": [{"level": 1}], "reasons": reasons})
+
+
+def endless_accents(model: dict, accents: int = 60_000) -> Request:
+    """Accents in the wrong order take quadratic time to normalise."""
+    cell = "a" + "\u0301" * (accents // 2) + "\u0316" * (accents // 2)
+    return "/v1/score", as_json({"model": model, "data": [{"level": cell}]})
+
+
+TABLES = (many_levels, many_segments, repeated_text_in_parquet, repeated_text_in_a_workbook)
+SCORES = (many_faults, long_baseline, endless_accents)
