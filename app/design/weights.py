@@ -12,6 +12,8 @@ from app.errors import InvalidError
 _FEWEST_ROWS = 10
 # Undersampling that matters leaves one outcome's weights at least this many times the other's.
 _UNEQUAL_RATIO = 1.5
+# The gap must also be this many standard errors, as a few events can have light weights by chance.
+_BEYOND_CHANCE = 3
 # Sums of money are mostly larger than this, and counts of identical defaults mostly smaller.
 _SMALLEST_AMOUNT = 100
 # With large counts, each combination of features has a row of each outcome, bar a few.
@@ -71,6 +73,9 @@ def _follow_outcome(of_events: Floats, of_others: Floats) -> bool:
     """
     light, heavy = sorted((of_events, of_others), key=np.mean)
     if len(heavy) < _FEWEST_ROWS or heavy.mean() < _UNEQUAL_RATIO * light.mean():
+        return False
+    std_error = np.concatenate([light, heavy]).std() * np.sqrt(1 / len(light) + 1 / len(heavy))
+    if heavy.mean() - light.mean() < _BEYOND_CHANCE * std_error:
         return False
     values, rows = np.unique(heavy, return_counts=True)
     has_neighbour = np.isin(values - 1, values) | np.isin(values + 1, values)

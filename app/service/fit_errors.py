@@ -60,10 +60,14 @@ def explain(error: firth.FirthError, options: FitOptions, training: Training) ->
             "rank_deficient", f"{detail} {advice}", columns=design.sources(error.columns)
         )
     if isinstance(error, firth.TooFewTrialsError):
+        advice = (
+            "A few rows hold nearly all the weight: even the weights out, or add rows."
+            if options.weights_are == "sampling"
+            else 'If the weights say how much each row matters, set `weights_are` to "sampling".'
+        )
         return InvalidError(
             "weights_too_small",
-            f"The weighted trials total {amount(trials.sum())}, less than the {size}. If the "
-            'weights are shares or say how much each row matters, set `weights_are` to "sampling".',
+            f"The weighted trials total {amount(trials.sum())}, less than the {size}. {advice}",
             columns=_size_columns(options),
         )
     if isinstance(error, firth.CalibrationUndefinedError):

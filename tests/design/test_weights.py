@@ -107,3 +107,18 @@ def test_segments_too_small_to_show_the_pattern_do_not_hide_it():
     data = {**DATA, "w": UNDERSAMPLED, "branch": list(range(60)) * 5}
     error = refusal(segments, data, [], weights="w", segment_by="branch")
     assert error.code == "ambiguous_weights"
+
+
+def test_a_few_events_may_have_light_fractions_by_chance():
+    data = {"age": DATA["age"][:60], "y": [1] * 3 + [0] * 57}
+    result = weighted([0.4, 0.9, 0.6, *np.linspace(0.1, 3, 57)], data=data)
+    assert "weights_not_counts" in warnings(result)
+
+
+def test_weights_that_differ_a_little_between_the_outcomes_are_only_warned_of():
+    assert "weights_not_counts" in warnings(weighted(np.where(Y == 1, 1, 1.2)))
+
+
+def test_a_few_large_counts_need_not_pair_up():
+    data = {"age": [1, 2, 3, 4, 5], "y": [1, 0, 0, 1, 0]}
+    assert weighted([120, 900, 700, 150, 400], data=data)["fit"]["trials"] == 2270

@@ -49,6 +49,8 @@ class _Subjects(NamedTuple):
     """A row for each of `estimates`. Times its transpose, this is their covariance."""
     std_errors: Array
     groups: Groups
+    group_freedoms: list[float]
+    """The degrees of freedom of each group's statistic."""
     degrees_of_freedom: int | None
     widening: Array | None
     design_effects: Array | None
@@ -116,13 +118,14 @@ def _find_subjects(
         roots = np.vstack([roots, contrasts @ roots])
         errors = _lengths(roots)
     if dependence is None:
-        return _Subjects(estimates, roots, errors, groups, None, None, None)
+        return _Subjects(estimates, roots, errors, groups, [*map(len, groups)], None, None, None)
     wider = widening(fit, dependence)
     wider_errors = _lengths(roots @ wider)
-    joint = [_mean_design_effect(roots[list(group)], wider) for group in groups]
-    effects = np.concatenate([(wider_errors / errors) ** 2, joint])
+    joint = [_joint_design_effect(roots[list(group)], wider) for group in groups]
+    effects = np.concatenate([(wider_errors / errors) ** 2, [effect for effect, _ in joint]])
+    freedoms = [freedom for _, freedom in joint]
     freedom = dependence.degrees_of_freedom
-    return _Subjects(estimates, roots, wider_errors, groups, freedom, wider, effects)
+    return _Subjects(estimates, roots, wider_errors, groups, freedoms, freedom, wider, effects)
 
 
 def _lengths(rows: Array) -> Array:
@@ -130,10 +133,16 @@ def _lengths(rows: Array) -> Array:
     return lengths
 
 
-def _mean_design_effect(roots: Array, widening: Array) -> float:
-    """tr(V⁻¹S) / k, for the k coefficients with these rows of V's root (Rao and Scott, 1984)."""
-    basis = np.linalg.qr(roots.T).Q
-    return float(np.sum((basis.T @ widening) ** 2)) / len(roots)
+def _joint_design_effect(roots: Array, widening: Array) -> tuple[float, float]:
+    """The design effect and degrees of freedom of the coefficients with these rows of V's root.
+
+    Their statistic is a sum of chi-squares, weighted by the eigenvalues λ of V⁻¹S for the sandwich
+    S. The design effect is the mean of λ (Rao and Scott). Where a few λ dominate, the sum varies
+    like a chi-square of fewer degrees of freedom, (Σλ)² / Σλ² (Satterthwaite).
+    """
+    projected = np.linalg.qr(roots.T).Q.T @ widening
+    ratio = projected @ projected.T
+    return float(ratio.trace()) / len(roots), float(ratio.trace() ** 2 / np.sum(ratio**2))
 
 
 def _wald_statistic(fit: Fit, group: list[int]) -> float:
@@ -153,13 +162,16 @@ def _with_tests(
 ) -> Inference:
     """Add the p-values of `statistics`, which take the trials as independent."""
     count = len(lower)
-    sizes = np.array([1.0] * count + [len(group) for group in subjects.groups])
-    if subjects.design_effects is not None:
-        statistics = statistics / subjects.design_effects
-    if subjects.degrees_of_freedom is None:
-        p_values = chdtrc(sizes, statistics)
+    freedoms = np.array([1.0] * count + subjects.group_freedoms)
+    if subjects.design_effects is None:
+        p_values = chdtrc(freedoms, statistics)
     else:
-        p_values = fdtrc(sizes, subjects.degrees_of_freedom, statistics / sizes)
+        statistics = statistics / subjects.design_effects
+        means = statistics / ([1] * count + [len(group) for group in subjects.groups])
+        if subjects.degrees_of_freedom is None:
+            p_values = chdtrc(freedoms, means * freedoms)
+        else:
+            p_values = fdtrc(freedoms, subjects.degrees_of_freedom, means)
     return Inference(
         fit=fit,
         estimates=subjects.estimates,

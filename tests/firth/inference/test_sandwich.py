@@ -53,10 +53,11 @@ def test_clustered_wald_inference_is_the_jackknife_with_students_t(seed):
     assert_allclose(found.upper - fit.estimates, stats.t.ppf(0.95, 14) * errors, rtol=1e-3)
     assert_allclose(found.p_values, 2 * stats.t.sf(abs(fit.estimates) / errors, 14), rtol=1e-2)
     plain, slopes = fit.covariance[1:, 1:], fit.estimates[1:]
-    effect = np.trace(np.linalg.solve(plain, expected[1:, 1:])) / 2
-    statistic = slopes @ np.linalg.solve(plain, slopes) / effect
+    effects = linalg.eigvalsh(expected[1:, 1:], plain)
+    statistic = slopes @ np.linalg.solve(plain, slopes) / effects.mean()
+    freedom = effects.sum() ** 2 / (effects @ effects)
     assert_allclose(found.joint_statistics, statistic, rtol=1e-3)
-    assert_allclose(found.joint_p_values, stats.f.sf(statistic / 2, 2, 14), rtol=1e-2)
+    assert_allclose(found.joint_p_values, stats.f.sf(statistic / 2, freedom, 14), rtol=1e-2)
 
 
 def test_a_clustered_profile_limit_is_a_plain_one_at_a_higher_confidence():
