@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from app import budget
 from app.design.faults import refusal
-from app.design.feature import Floats
+from app.design.feature import MISSING, Floats
 from app.errors import shorten
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
@@ -90,7 +90,7 @@ def _compute(
     table = model.read(table)
     if table.layout:
         features = model.design.features
-        is_blank_scorable = all(feature.missing_code >= 0 for feature in features.values())
+        is_blank_scorable = all(feature.missing_code != MISSING for feature in features.values())
         table.refuse_empty_rows(features, is_blank_scorable)
     applicants = read_applicants(model, table)
     _refuse_faults(applicants, table, options)

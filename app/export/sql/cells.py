@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from app.design.feature import DOMAIN_FLOORS, UNREADABLE, UNSEEN, Feature
-from app.design.levels import NUMBER, level_key
+from app.design.levels import MISSING_LEVEL, NUMBER, OTHER_LEVEL, level_key
 from app.export.sql.dialects import Flavour
 from app.export.sql.folding import needed_folding, sql_key
 from app.export.sql.steps import ROW, Steps, case
@@ -53,6 +53,7 @@ class CellReader:
         self._feature, self._rules, self._flavour, self._steps = feature, rules, flavour, steps
         # Qualified, since SQLite reads an unknown bare name as a string.
         self._cell = f"{ROW}.{flavour.name(feature.name)}"
+        self._has_decimal_commas = (rules.fitted or {}).get("decimal") == "comma"
         names = list(feature.levels)
         if feature.type == "numeric":
             names.append("(number)")
@@ -105,7 +106,7 @@ class CellReader:
         flavour = self._flavour
         number = flavour.number.format(cell=self._cell, text=self._text)
         # After a fit with decimal commas, the text 1.250 may well be over a thousand.
-        if (self._rules.fitted or {}).get("decimal") == "comma":
+        if self._has_decimal_commas:
             is_text = flavour.is_text.format(cell=self._cell)
             number = f"CASE WHEN NOT ({is_text} AND {self._text} LIKE '%.___') THEN {number} END"
         # A flag that was fitted as 0 and 1 may be a boolean in the database.
@@ -155,15 +156,17 @@ class CellReader:
             yield self._is_one_of(key, map(sql_key, keys)), code
         # The text 1.50 is the level 1.5, and 1981.0 the level 1981.
         if numbers := [(text, code) for text, code in codes.items() if NUMBER.fullmatch(text)]:
-            trimmed = self._name("decimal", self._flavour.trim_zeros.format(text=key))
+            pointed = f"REPLACE({key}, ',', '.')" if self._has_decimal_commas else key
+            trimmed = self._name("decimal", self._flavour.trim_zeros.format(text=pointed))
             for code, keys in _by_code(numbers).items():
                 yield self._is_one_of(trimmed, [k if "." in k else f"{k}." for k in keys]), code
 
     def _booleans(self, codes: dict[str, int]) -> Iterator[Branch]:
         """A column of yes and no may have been loaded as booleans."""
-        is_flag = len(self._feature.levels) <= 2
+        categories = self._feature.index.keys() - {MISSING_LEVEL, OTHER_LEVEL}
         for words in _TRUTH_WORDS:
-            if (any if is_flag else all)(word in codes for word in words):
+            # One word of a pair is enough only if it is the only one: F and M are no booleans.
+            if categories >= set(words) or categories < set(words):
                 for position, word in enumerate(words):
                     if word in codes and self._flavour.truth_texts[position] not in codes:
                         yield self._is_truth(position), codes[word]

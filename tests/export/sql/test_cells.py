@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.calls import fit, loans, take, with_cells
+from tests.calls import call, fit, loans, take, with_cells
 from tests.export.sql.compare import assert_agrees, fit_levels, probabilities
 
 DATA = loans()
@@ -76,6 +76,13 @@ def test_a_flag_of_zeros_and_ones_may_be_loaded_as_booleans(database):
     assert_agrees(database, model, {"flag": [True, False]}, sent={"flag": [1, 0]})
 
 
+def test_one_word_of_a_pair_is_a_boolean_only_if_it_stands_alone(database):
+    booleans = {"g": [True, False]}
+    assert probabilities(database, fit_levels(["F", "M"]), booleans) == [None, None]
+    model = fit_levels(["Y", None], missing="level")
+    assert_agrees(database, model, booleans, refused=1, sent={"g": ["Y", "N"]})
+
+
 def test_the_word_true_is_not_the_level_yes(database):
     assert_agrees(database, fit_levels(["yes", "no"]), {"g": ["true", "1", "YES"]}, refused=2)
 
@@ -143,3 +150,13 @@ def test_a_point_is_not_guessed_at_after_a_fit_with_decimal_commas(database):
     assert probabilities(database, model, {"age": ["1.250"]}) == [None]
     assert_agrees(database, model, {"age": [1.255, 40.0]})
     assert_agrees(database, model, {"age": ["40"]})
+
+
+def test_codes_may_have_the_decimal_commas_of_the_fit(database):
+    request = {
+        "outcome": {"events": "e", "trials": "n"},
+        "features": ["g"],
+        "encoding": {"g": {"type": "categorical", "unseen": "3"}},
+    }
+    model = call("fit", request, file=b"g;e;n\n1,5;1;9\n2;3;9\n3;5;9\n")["model"]
+    assert_agrees(database, model, {"g": ["1,50", "2,0", "4"]}, sent={"g": [1.5, 2, 4]})
