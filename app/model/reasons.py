@@ -1,8 +1,8 @@
 """The attributes that count most against each applicant."""
 
 import sys
-from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import orjson
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from app import budget
 from app.design.faults import refusal
 from app.design.feature import Codes, Floats
+from app.design.matrix import Design
 from app.errors import InvalidError
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
 from app.model.points import towards_bad
 from app.model.prepared import PreparedModel
 from app.schemas.score import ReasonsOptions
+from app.schemas.table import TableData
 from app.tables import from_json
 
 # A contribution this small is the rounding of a mean, not a reason.
@@ -37,30 +39,52 @@ class Ranked(NamedTuple):
     is_scored: NDArray[np.bool_]
 
 
+class _Tables(NamedTuple):
+    """What the reasons of one model have in common, whatever the request."""
+
+    effects: Floats
+    """By feature and column, what a unit of the column adds to the log-odds of the bad outcome."""
+    training_mean: Floats
+    attributes: list[tuple[str, str | None]]
+    """Each feature with each of its levels, and then with None for an amount."""
+    starts: Codes
+    """The position of each feature's first attribute."""
+
+
+# A named model makes its tables once, and they are freed with it.
+_TABLES: WeakKeyDictionary[Design, _Tables] = WeakKeyDictionary()
+
+
+def _make_tables(model: PreparedModel) -> _Tables:
+    sign, features = towards_bad(model), model.design.features
+    # Each coefficient counts for its feature; an interaction's is shared equally.
+    position = {name: row for row, name in enumerate(features)}
+    shares = np.zeros((len(features), len(model.estimates)))
+    for term, columns in model.design.terms.items():
+        for name in term:
+            shares[position[name], columns] = sign / len(term)
+    return _Tables(
+        shares * model.estimates,
+        np.array([entry["mean"] for entry in model.document["coefficients"]]),
+        [(name, level) for name, feature in features.items() for level in (*feature.levels, None)],
+        np.cumsum([0, *(len(feature.levels) + 1 for feature in features.values())]),
+    )
+
+
 class Reasons:
     """Takes the design matrix a block at a time, and ranks each row's features."""
 
     def __init__(
         self, model: PreparedModel, options: ReasonsOptions, row_count: int, limits: Limits
     ) -> None:
-        sign, features = towards_bad(model), model.design.features
-        self.top = min(options.top, len(features))
+        if (tables := _TABLES.get(model.design)) is None:
+            tables = _TABLES[model.design] = _make_tables(model)
+        self._effects, baseline, self.attributes, self._starts = tables
+        self.top = min(options.top, len(model.design.features))
         budget.claim_bytes(_BYTES_PER_REASON * self.top * row_count)
-        self._baseline = _baseline(model, options, limits)[:, None]
-        # Each coefficient counts for its feature; an interaction's is shared equally.
-        position = {name: row for row, name in enumerate(features)}
-        self._effects = np.zeros((len(features), len(model.estimates)))
-        for term, columns in model.design.terms.items():
-            for name in term:
-                self._effects[position[name], columns] = sign / len(term)
-        self._effects *= model.estimates
-
-        self.attributes = [
-            (name, level) for name, feature in features.items() for level in (*feature.levels, None)
-        ]
-        """Each feature with each of its levels, and then with None for an amount."""
-        sizes = (len(feature.levels) + 1 for feature in features.values())
-        self._starts = np.array([0, *accumulate(sizes)])
+        if options.baseline is not None:
+            baseline = _mean_row(model, options.baseline, limits)
+        self._baseline = baseline[:, None]
         self.blocks: list[Ranked] = []
 
     def add(
@@ -107,12 +131,10 @@ class Reasons:
         return openings
 
 
-def _baseline(model: PreparedModel, options: ReasonsOptions, limits: Limits) -> Floats:
+def _mean_row(model: PreparedModel, baseline: TableData, limits: Limits) -> Floats:
     """The mean design row of the applicants that reasons are measured against."""
-    if options.baseline is None:
-        return np.array([entry["mean"] for entry in model.document["coefficients"]])
     try:
-        table = model.read(from_json(options.baseline, limits=limits))
+        table = model.read(from_json(baseline, limits=limits))
         # An empty record takes three bytes to send, and stands for a cell in every column.
         budget.claim("score", table.row_count, len(model.estimates))
         applicants = read_applicants(model, table, with_offset=False)
