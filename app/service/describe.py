@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from app import budget
-from app.errors import InvalidError
+from app.errors import InvalidError, TooLargeError
 from app.schemas.table import ColumnsResponse, ColumnSummary, LineRun, TableOptions
 from app.tables import Table, number_text
 
@@ -49,7 +49,7 @@ def _describe(table: Table, name: str) -> ColumnSummary:
         else:
             _count_levels(summary, *column.levels(None))
         summary["kind"] = kind
-    except InvalidError as error:
+    except (InvalidError, TooLargeError) as error:
         summary["problem"] = {"code": error.code, "detail": error.detail, "rows": error.rows}
     return summary
 

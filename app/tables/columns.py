@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidError, TooLargeError, shorten
-from app.schemas.table import ColumnReading, PercentUnit
+from app.schemas.table import ColumnReading
 from app.tables.quantities import find_quantity
 from app.tables.rules import NO_RULES, Rules
 
@@ -124,26 +124,6 @@ class Column(ABC):
                 columns=[self.name],
                 rows=rows,
             )
-
-    def settled_percent(self, rules: Rules) -> PercentUnit | None:
-        """Find the unit of this column's percentages, which must be the one that a model knows."""
-        asked = rules.options.percent
-        if rules.fitted is None:
-            return asked
-        fitted = rules.fitted.get("percent")
-        if asked and fitted and asked != fitted:
-            raise self.error(
-                "ambiguous_percent",
-                f"was read as {fitted} in the fit, so the model would misjudge it as {asked}. "
-                "Leave `file.percent` out.",
-            )
-        if not (asked or fitted):
-            raise self.error(
-                "ambiguous_percent",
-                "holds percentages, but the model was fitted on plain numbers. Set `file.percent` "
-                'to "points" if 8.9% was written 8.9 there, or to "fraction" if it was 0.089.',
-            )
-        return asked or fitted
 
 
 class NumberColumn(Column):

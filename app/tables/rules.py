@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from app.limits import Limits
-from app.schemas.table import NO_FILE_OPTIONS, ColumnReading, FileOptions
+from app.schemas.table import NO_FILE_OPTIONS, ColumnReading, DecimalMark, FileOptions, PercentUnit
 
 
 def word_key(text: str) -> str:
@@ -42,6 +42,14 @@ class Rules(NamedTuple):
             return cls(options, limits, fitted)
         words = [*(options.missing or ()), *((fitted or {}).get("missing") or ())]
         return cls(options, limits, fitted, frozenset(map(word_key, words)), _numbers_among(words))
+
+    @property
+    def fitted_decimal(self) -> DecimalMark | None:
+        return self.fitted.get("decimal") if self.fitted else None
+
+    @property
+    def fitted_percent(self) -> PercentUnit | None:
+        return self.fitted.get("percent") if self.fitted else None
 
     def declared(self) -> ColumnReading:
         """Start a column's record with what the request declares."""

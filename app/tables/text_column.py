@@ -155,8 +155,8 @@ class TextColumn(Column):
 
     def _percent_unit(self, bare_rows: Indices) -> PercentUnit:
         """Find what 8.9% is worth. `bare_rows` hold numbers with no percent sign."""
-        unit = self.settled_percent(self._rules)
-        if len(bare_rows) and self._rules.options.percent is None and not self._fitted("percent"):
+        unit = self._settled_percent()
+        if len(bare_rows) and unit is None:
             raise self.error(
                 "ambiguous_percent",
                 "has numbers both with and without a percent sign. Set `file.percent` to "
@@ -166,8 +166,25 @@ class TextColumn(Column):
         self.reading["percent"] = unit = unit or "points"
         return unit
 
-    def _fitted(self, setting: str) -> object:
-        return (self._rules.fitted or {}).get(setting)
+    def _settled_percent(self) -> PercentUnit | None:
+        """Find the unit of this column's percentages, which must be the one that a model knows."""
+        asked = self._rules.options.percent
+        if self._rules.fitted is None:
+            return asked
+        fitted = self._rules.fitted_percent
+        if asked and fitted and asked != fitted:
+            raise self.error(
+                "ambiguous_percent",
+                f"was read as {fitted} in the fit, so the model would misjudge it as {asked}. "
+                "Leave `file.percent` out.",
+            )
+        if not (asked or fitted):
+            raise self.error(
+                "ambiguous_percent",
+                "holds percentages, but the model was fitted on plain numbers. Set `file.percent` "
+                'to "points" if 8.9% was written 8.9 there, or to "fraction" if it was 0.089.',
+            )
+        return asked or fitted
 
     def _mark(self) -> DecimalMark:
         """Find the decimal mark from the request, else the column, the file or the model."""
@@ -185,7 +202,7 @@ class TextColumn(Column):
         doubtful = self._distinct.filter(
             numerals.undecorate(self._distinct).str.contains(numerals.EITHER_MARK)
         )
-        fitted = None if mark else (self._rules.fitted or {}).get("decimal")
+        fitted = None if mark else self._rules.fitted_decimal
         if self._spelling.assume_point and "comma" not in (own, fitted):
             doubtful = doubtful.filter(doubtful.str.contains(",", literal=True))
         if fitted:
@@ -206,7 +223,7 @@ class TextColumn(Column):
         labels: list[str] = (distinct if spelling.typed else distinct.str.strip_chars()).to_list()
         if spelling.guessed_encoding:
             refuse_two_readings(self.name, labels, known or (), spelling.guessed_encoding)
-        if (self._rules.options.decimal or spelling.mark or self._fitted("decimal")) == "comma":
+        if (self._rules.options.decimal or spelling.mark or self._rules.fitted_decimal) == "comma":
             labels = [self._with_point(text) for text in labels]
         missing = {"", *self._rules.missing, *self._usual_missing(labels, known)}
         return relabel(

@@ -3,6 +3,7 @@ from pydantic import TypeAdapter
 from app.schemas.table import ColumnsResponse, TableOptions
 from app.service.describe import describe_table
 from app.tables import from_json
+from tests.calls import call
 
 
 def test_each_column_is_described_and_a_bad_one_spoils_no_other():
@@ -33,3 +34,15 @@ def test_each_column_is_described_and_a_bad_one_spoils_no_other():
     assert (grade["kind"], grade["levels"]) == ("categorical", ["A", "B"])
     assert (income["kind"], income["distinct"], income["problem"]["rows"]) == ("ambiguous", 2, [99])
     assert notes["problem"]["code"] == "nested_cell"
+
+
+def test_a_long_note_spoils_only_its_own_column():
+    notes, x = describe_table(TableOptions(), from_json({"notes": ["a" * 1001], "x": [1]}))[
+        "columns"
+    ]
+    assert (notes["problem"]["code"], x["kind"]) == ("cell_too_long", "numeric")
+
+
+def test_lines_are_given_as_runs():
+    answer = call("describeColumns", {}, file=b"Loans\n\nx,y\n1,2\n3,4\n\n5,6\n")
+    assert answer["lines"] == [{"row": 0, "line": 4}, {"row": 2, "line": 7}]

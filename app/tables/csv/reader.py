@@ -79,7 +79,12 @@ def _spelling(grid: Grid, delimiter: str, guessed_encoding: str | None) -> Spell
     assume_point = delimiter in (",", NO_DELIMITER)
     if assume_point and "comma" in marks:
         mark, assume_point = None, False  # the format and the cells disagree
-    return Spelling(False, mark, assume_point, delimiter == ",", guessed_encoding)
+    return Spelling(
+        mark=mark,
+        assume_point=assume_point,
+        comma_separated=delimiter == ",",
+        guessed_encoding=guessed_encoding,
+    )
 
 
 def _has_row_names(grid: Grid, lines: Lines) -> bool:

@@ -1,61 +1,46 @@
 """A table from a sheet of an Excel workbook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from io import BytesIO
 from typing import IO
-from zipfile import ZipFile
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from app import budget
-from app.errors import MAX_LISTED, InvalidError, UnsupportedMediaError, shorten
-from app.limits import Limits
+from app.errors import MAX_LISTED, InvalidError, shorten
 from app.schemas.table import DecimalMark
 from app.tables.columns import Column, Numbers
 from app.tables.damage import reading
-from app.tables.excel import percentages
+from app.tables.excel import xls
+from app.tables.excel.formats import PercentCells
+from app.tables.excel.xlsx import Archive
 from app.tables.grid import find_grid
 from app.tables.rules import Rules
 from app.tables.table import Table
 from app.tables.text_column import Spelling, TextColumn
 
 KIND = "an Excel workbook"
-# Cells take about three times as much memory as their XML, or eight times an .xls file.
-MEMORY_PER_XML_BYTE = 3
-MEMORY_PER_XLS_BYTE = 8
 
 
 def read_excel(file: IO[bytes], rules: Rules) -> Table:
     """Read a sheet as the text that a CSV would hold, so that both follow one set of rules."""
     with reading(KIND):
         content = file.read()
-        archive = _open_archive(content, rules.limits) if content.startswith(b"PK") else None
-        budget.claim_bytes(MEMORY_PER_XLS_BYTE * len(content))
+        archive = Archive(content, rules.limits) if content.startswith(b"PK") else None
         reader = fastexcel.read_excel(content)
-        sheet = _choose_sheet(reader, rules)
-        if archive:
-            percent_cells = percentages.in_xlsx(archive, sheet.name)
-        else:
-            percent_cells = percentages.in_xls(content, sheet.name)
-        return sheet.table(percent_cells, reader.sheet_names)
 
+        def load(name: str) -> _Sheet:
+            if archive:
+                archive.refuse_far_values(name)
+            return _Sheet(reader, name, rules)
 
-def _open_archive(content: bytes, limits: Limits) -> ZipFile:
-    archive = ZipFile(BytesIO(content))
-    size = sum(member.file_size for member in archive.infolist())
-    limits.check("unpacked_bytes", size, "The file")
-    if "xl/workbook.xml" not in map(str.lower, archive.namelist()):
-        raise UnsupportedMediaError(
-            "unsupported_file",
-            "The file is a ZIP archive but not an .xlsx workbook. Unpack it, or save it as .xlsx "
-            "or CSV.",
+        sheet = _choose_sheet(reader.sheet_names, rules.options.sheet, load)
+        percentages = (
+            archive.percent_cells(sheet.name) if archive else xls.percent_cells(content, sheet.name)
         )
-    budget.claim_bytes(MEMORY_PER_XML_BYTE * size)
-    return archive
+        return sheet.table(percentages, reader.sheet_names)
 
 
 class _Sheet:
@@ -82,7 +67,7 @@ class _Sheet:
         with reading(KIND):
             return self._load("boolean").to_polars().select(pl.all().is_not_null())
 
-    def table(self, percent_cells: percentages.PercentCells, sheets: Sequence[str]) -> Table:
+    def table(self, percent_cells: PercentCells, sheets: Sequence[str]) -> Table:
         grid = find_grid(self._text, self._rules.options)
         rows, marks = grid.layout.lines - 1, grid.marks_shown
         numbers = self._load("float").to_polars()[rows]
@@ -91,7 +76,7 @@ class _Sheet:
         def column(name: str, text: pl.Series, rules: Rules) -> Column:
             is_percent = pl.Series(np.isin(rows, percent_cells.get(self._positions[text.name], [])))
             is_percent &= numbers[text.name].is_not_null()
-            unit = rules.options.percent or (rules.fitted or {}).get("percent")
+            unit = rules.options.percent or rules.fitted_percent
             if is_percent.any() and unit == "points":
                 is_percent &= self._is_stored_number[text.name].gather(rows)
                 points = (100 * numbers[text.name]).round_sig_figs(15).cast(pl.String)
@@ -120,15 +105,14 @@ def _decimal_mark(shown: set[DecimalMark], rules: Rules) -> DecimalMark | None:
     """Stored numbers show a point whatever the language, so only a comma is a sign."""
     if rules.options.decimal:
         return rules.options.decimal
-    if "comma" in shown or (rules.fitted or {}).get("decimal") == "comma":
+    if "comma" in shown or rules.fitted_decimal == "comma":
         return "comma"
     return "point" if shown else None
 
 
-def _choose_sheet(reader: fastexcel.ExcelReader, rules: Rules) -> _Sheet:
-    names, wanted = reader.sheet_names, rules.options.sheet
+def _choose_sheet(names: list[str], wanted: str | None, load: Callable[[str], _Sheet]) -> _Sheet:
     if wanted is None:
-        sheets = [_Sheet(reader, name, rules) for name in names]
+        sheets = list(map(load, names))
         tables = [sheet for sheet in sheets if sheet.holds_table]
         tables = tables or [sheet for sheet in sheets if not sheet.is_empty][:1] or sheets[:1]
         if len(tables) == 1:
@@ -136,7 +120,7 @@ def _choose_sheet(reader: fastexcel.ExcelReader, rules: Rules) -> _Sheet:
         code, cause = "ambiguous_sheet", "Several sheets hold a table."
         names = [sheet.name for sheet in tables]
     elif wanted in names:
-        return _Sheet(reader, wanted, rules)
+        return load(wanted)
     else:
         code, cause = "unknown_sheet", f"The workbook has no sheet '{shorten(wanted)}'."
     listed = ", ".join(f"'{shorten(name)}'" for name in names[:MAX_LISTED])
@@ -148,7 +132,7 @@ class _PercentColumn(TextColumn):
     """Excel shows 8.9% and stores 0.089, and a model fitted on one misjudges the other."""
 
     def numbers(self) -> Numbers:
-        if self.settled_percent(self._rules) is None:
+        if self._settled_percent() is None:
             raise self.error(
                 "ambiguous_percent",
                 'is formatted as percentages. Set `file.percent` to "points" to read 8.9% as 8.9, '

@@ -132,7 +132,7 @@ def test_what_is_ambiguous_is_refused_until_a_field_settles_it(
         ("x,y,z\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has 4 cells"),
         ("x,y,z\n" + "1,2,3\n" * 99 + "3,4,5,\n", "ragged_rows", [99], "Line 101 has 4 cells"),
         ("x,y\n" + '1,"2"\n' * 99 + '3,4,""', "ragged_rows", [99], "Line 101 has 3 cells"),
-        ("x,y,\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has 4 cells"),
+        ("x,y,\n1,2,\n3,4,5,\n6,7,\n", "ragged_rows", [1], "Line 3 has a cell"),
         ("x,y,z\n1,2,,\n3,4,,\n5,6,7,,\n", "ragged_rows", [2], "Line 4 has 5 cells"),
         ("x,y,\n1,2,\n3,4,5\n6,7,\n", "ragged_rows", [1], "to the right of the last named"),
         ("x,y\n1,10,5\n2,20,5\n", "ragged_rows", [0, 1], "Line 2 has 3 cells"),

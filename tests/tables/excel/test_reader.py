@@ -132,6 +132,13 @@ def test_a_model_settles_percentages_and_leaves_stored_numbers_alone(read, cells
     assert cells(table) == {"rate": [rate], "typed": [1250], "stored": [1.125]}
 
 
+def test_a_far_value_is_refused_but_a_far_format_is_not(read, refusal):
+    far_value = workbook(Loans={0: ["x"], 1_000_000: [None] * 4000 + [1]})
+    assert refusal(lambda: read(far_value)).code == "too_many_cells"
+    far_format = workbook({4000: "0.0"}, Loans={0: ["x"], 1: [1], 1_000_000: [None] * 4001})
+    assert read(far_format).row_count == 1
+
+
 def test_every_sheet_is_offered(read, refusal):
     sheets = {f"Month {number}": [["x", "y"], [1, 2]] for number in range(12)}
     assert refusal(lambda: read(workbook(**sheets))).choices == list(sheets)
