@@ -78,12 +78,9 @@ def read_source(table: Table, name: str, encoding: Encoding | None, limits: Limi
         return Source(name, feature_type, encoding, values)
 
     positions, spellings = table.levels(name, known=encoding.levels)
-    if encoding.levels:
-        count = len(encoding.levels)
-    elif len(spellings) > limits.max_levels:
-        count = len(set(map(level_key, spellings)) - {""})
-    else:
-        count = len(spellings)
+    count = len(encoding.levels or spellings)
+    if count > limits.max_levels and not encoding.levels:
+        count = len(set(map(level_key, spellings)) - {""})  # Spellings may merge into fewer levels.
     check_level_count(name, count, _most_before_pooling(encoding, limits))
     return Source(name, feature_type, encoding, merge_spellings(positions, spellings))
 

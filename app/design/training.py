@@ -6,20 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
-from app.design.clusters import read_clusters
-from app.design.exclusions import drop_rows, keep_rows
+from app.design.exclusions import keep_rows
 from app.design.exposure import Exposure
 from app.design.feature import Cells, Codes, Feature, Floats
+from app.design.inputs import read_inputs
 from app.design.learning import Learner
 from app.design.matrix import Design, lay_out
-from app.design.outcome import Counts, read_complete, read_outcomes
+from app.design.outcome import Counts
 from app.design.roles import check_columns, check_roles, columns_used, pools_levels, repeated
 from app.design.sharing import Sharing, find_sharing
-from app.design.source import Labels, Source, check_level_count, read_source
-from app.design.weights import scale_sampling_weights
+from app.design.source import Source, check_level_count
 from app.design.wording import counted, names, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
@@ -130,35 +128,16 @@ def build_training(
     check_columns(options, table)
     claim(table.row_count, len(options.features) + 1)
     warnings: list[Notice] = []
-    counts, undecided = read_outcomes(table, options.outcome, options.weights, warnings)
-    offset = None
-    if options.offset is not None:
-        offset = read_complete(table, options.offset, "offset", undecided)
-    sources = _read_sources(options, table, limits)
-
-    dropped = drop_rows(sources.values(), counts, undecided, warnings)
-    clusters = None
-    if options.cluster is not None:
-        clusters = read_clusters(table, options.cluster, dropped.remaining_trials)
-    data_hash = _hash_data(sources.values(), [counts.events, counts.trials, offset, clusters])
-    weight_scale = sampling_weights = None
-    if options.weights_are == "sampling":
-        counts, weight_scale = scale_sampling_weights(counts, dropped.remaining_trials)
-        dropped, sampling_weights = dropped.scaled(weight_scale), counts.weights
-    exposure = Exposure.of(dropped.remaining_trials, sampling_weights)
-    learner = Learner(exposure, warnings)
-    features, cells = _learn_features(sources, learner, limits)
-
-    kept = keep_rows(features, cells, exposure, dropped.rows, table, warnings)
+    inputs = read_inputs(options, table, limits, warnings)
+    learner = Learner(inputs.exposure, warnings)
+    features, cells = _learn_features(inputs.sources, learner, limits)
+    kept = keep_rows(features, cells, inputs.exposure, inputs.dropped.rows, table, warnings)
     if kept is not None:
-        counts = Counts(counts.events[kept], counts.trials[kept], _take(counts.weights, kept))
-        exposure = Exposure.of(counts.trials, _take(sampling_weights, kept))
-        offset = _take(offset, kept)
-        clusters = None if clusters is None else clusters[kept]
+        inputs = inputs.take(kept)
         for name in cells:
             cells[name] = cells[name].take(kept)
-        sources = {name: source.take(kept) for name, source in sources.items()}
 
+    counts, dropped = inputs.counts, inputs.dropped
     row_count = len(counts.trials)
     design = _check_design(features, options, row_count, limits)
     claim(row_count, len(design.columns))
@@ -179,31 +158,22 @@ def build_training(
         unshared_means=unshared_means,
         x=x,
         counts=counts,
-        exposure=exposure,
-        weight_scale=weight_scale,
-        offset=offset,
-        clusters=clusters,
+        exposure=inputs.exposure,
+        weight_scale=inputs.weight_scale,
+        offset=inputs.offset,
+        clusters=inputs.clusters,
         level_codes=level_codes,
-        sources=sources,
+        sources=inputs.sources,
         row_count=table.row_count,
         kept=kept,
         dropped=dropped.rows,
         events_dropped=dropped.events,
         trials_dropped=dropped.trials_by_feature,
         stand_in_trials=learner.stand_in_trials,
-        data_hash=data_hash,
+        data_hash=inputs.data_hash,
         reading=table.reading(columns_used(options)),
         warnings=warnings,
     )
-
-
-def _read_sources(options: FitOptions, table: Table, limits: Limits) -> dict[str, Source]:
-    encodings = options.encoding or {}
-
-    def read(name: str) -> Source:
-        return read_source(table, name, encodings.get(name), limits)
-
-    return {source.name: source for source in read_all(read, options.features)}
 
 
 def _learn_features(
@@ -223,22 +193,6 @@ def _learn_features(
         return feature
 
     return read_all(learn, list(sources)), cells
-
-
-def _take(values: Floats | None, rows: NDArray[np.intp]) -> Floats | None:
-    return None if values is None else values[rows]
-
-
-def _hash_data(sources: Collection[Source], others: Sequence[Floats | Codes | None]) -> str:
-    """A fingerprint of the cells, the same whatever kind of file they came in."""
-    digest = xxhash.xxh3_128()
-    for cells in [*others, *(source.cells for source in sources)]:
-        if isinstance(cells, Labels):
-            digest.update("\0".join(cells.keys).encode())
-            digest.update(cells.codes().data)
-        elif cells is not None:
-            digest.update(np.ascontiguousarray(cells).data)
-    return digest.hexdigest()
 
 
 def _check_design(

@@ -108,20 +108,21 @@ class PreparedModel:
         return found
 
     @cached_property
-    def shape_differences(self) -> dict[str, Floats]:
-        """By feature and code, how a level's excess variance and skew differ from the table's."""
-        training = self.training("The profile's shape")
-        differences: dict[str, Floats] = {}
-        overall = [[training["excess_variance"]], [training["skew"]]]
+    def level_shapes(self) -> dict[str, tuple[Floats, Floats]]:
+        """By feature and code: the excess variance, and the skew less that of the whole table."""
+        table_skew = self.training("The profile's shape")["skew"]
+        shapes: dict[str, tuple[Floats, Floats]] = {}
         for feature, entry in self._features_with_levels():
-            shapes = np.zeros((2, feature.code_count))
-            shapes[:, : len(feature.levels)] = [entry["excess_variance"], entry["skew"]]
-            shapes[:, : len(feature.levels)] -= overall
-            differences[feature.name] = shapes
-        # Levels that share a coefficient have the same rows, which must count once.
+            for_amounts = [0.0] * (feature.code_count - len(feature.levels))
+            extra_skews = [skew - table_skew for skew in entry["skew"]]
+            shapes[feature.name] = (
+                np.array(entry["excess_variance"] + for_amounts),
+                np.array(extra_skews + for_amounts),
+            )
+        # Levels that share a coefficient have the same rows, whose skew must count once.
         for (name, code, _), *_others in self.relations:
-            differences[name][:, code] = 0
-        return differences
+            shapes[name][1][code] = 0
+        return shapes
 
     def _features_with_levels(self) -> list[tuple[Feature, FeatureTraining]]:
         if (training := self.document.get("training")) is None:

@@ -10,8 +10,9 @@ With m trials, probability p and leverage h in each row,
     excess variance = 1/A - 1/B,
     skew = sum((m + h) p (1 - p) (1 - 2p)) / B**3.
 
-An applicant's excess variance and skew are the table's, plus the difference that each of the
-applicant's levels makes. Then, for the covariance V,
+An applicant's excess variance is the largest of the table's and of the applicant's levels', since
+a sum would narrow the limits where levels overlap. The skew is the table's, plus the difference
+that each of the levels makes. Then, for the covariance V,
 
     v = x'Vx - excess variance,    g = skew / v**1.5,
 
@@ -73,16 +74,16 @@ def score_limits(
     freedom, effect = training.get("degrees_of_freedom"), training["design_effect"]
     quantile = -(ndtri(tail) if freedom is None else stdtrit(freedom, tail)) * effect**0.5
 
-    shapes = np.array([[training["excess_variance"]], [training["skew"]]])
-    for name, differences in model.shape_differences.items():
+    excess_variance: Floats | float = training["excess_variance"]
+    skew: Floats | float = training["skew"]
+    for name, (level_excess, extra_skew) in model.level_shapes.items():
         codes = applicants.cells[name].codes
         assert codes is not None
-        shapes = shapes + differences.take(codes[rows], axis=1, mode="clip")
-    # Summing over levels overshoots where they overlap. The bounds are those of a single level:
-    # a leverage is at most the trials, and 1 - 2p is at most 1.
-    excess_variance, skew = shapes
-    wald_variances = errors**2
-    variances = np.maximum(wald_variances - np.maximum(excess_variance, 0), wald_variances / 2)
+        excess_variance = np.maximum(excess_variance, level_excess.take(codes[rows], mode="clip"))
+        skew = skew + extra_skew.take(codes[rows], mode="clip")
+    # The bounds are those of a single level, where a leverage is at most the trials and 1 - 2p is
+    # at most 1. Without them, levels that hold the same rows would overshoot.
+    variances = np.maximum(errors**2 - excess_variance, errors**2 / 2)
     errors = np.sqrt(variances / effect)
     skewness = np.fmin(np.fmax(skew / errors**3, -errors), errors)
     margins = quantile * errors

@@ -5,7 +5,7 @@ import orjson
 
 from app import budget
 from app.design.outcome import read_outcomes
-from app.design.roles import check_roles, columns_used
+from app.design.roles import check_columns, check_roles, columns_used
 from app.design.source import merge_spellings
 from app.design.spellings import name_levels
 from app.design.weights import refuse_ambiguous_weights
@@ -68,6 +68,7 @@ def fit_segments(
 def _check_request(options: SegmentsOptions, table: Table, limits: Limits) -> None:
     """Refuse once what would be wrong in every segment."""
     check_roles(options, limits)
+    check_columns(options, table)
     for name in (*columns_used(options), options.cluster):
         if name is not None and name not in table:
             table.column(name)  # Raises the table's own error, with its suggestion.

@@ -102,4 +102,6 @@ def test_counts_sent_as_one_trial_a_row_are_pointed_to_the_grouped_form():
 )
 def test_a_column_is_the_same_in_any_letter_case(fields, code):
     request = {"outcome": {"column": "bad"}, **fields}
-    assert refusal(call, "fit", request, file=b"Bad,age\n0,30\n1,40\n0,45\n").code == code
+    file = b"Bad,age\n0,30\n1,40\n0,45\n"
+    assert refusal(call, "fit", request, file=file).code == code
+    assert refusal(call, "fitSegments", request | {"segment_by": "age"}, file=file).code == code

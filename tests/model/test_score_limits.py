@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_expit, logit
 from scipy.stats import chi2, t
 
+from app.model.score_limits import profile_shapes
 from tests.calls import fit, loans, score, take
 
 GROUPS = {"events": "e", "trials": "n"}
@@ -111,3 +112,24 @@ def test_limits_enclose_the_score_and_widen_with_the_level_on_any_small_table(se
     ordered = [wide["ci_lower"], narrow["ci_lower"], narrow["probabilities"]]
     ordered += [narrow["ci_upper"], wide["ci_upper"]]
     assert (np.diff(ordered, axis=0) >= 0).all()
+
+
+def test_thin_levels_that_overlap_do_not_shorten_the_upper_limit():
+    thin = [True] * 30 + [False] * 500
+    data = {"y": [0] * 30 + [1, 0, 0, 0, 0] * 100}
+    for name, extra in zip("abcd", range(31, 35), strict=True):
+        data[name] = ["thin" if thin[row] or row == extra else "rest" for row in range(530)]
+    row = {"(Intercept)": 1} | {f"{name}[thin]": 1 for name in "abcd"}
+    contrasts = [{"name": "applicant", "coefficients": row}]
+    result = fit(data, list("abcd"), contrasts=contrasts, calibration=PLAIN)
+    profile = result["contrasts"][0]
+    scores = score(result["model"], [dict.fromkeys("abcd", "thin")], confidence_level=0.95)
+    expected = profile["ci_upper"] - profile["estimate"]
+    assert distances(scores)[1] == pytest.approx([expected], rel=0.15)
+
+
+def test_a_level_whose_probabilities_are_all_exactly_zero_has_no_shape():
+    ones, levels = np.ones(4), [(np.array([0, 0, 1, 1]), 2)]
+    excess_variances, skews = profile_shapes(ones, np.array([0, 0, 0.5, 0.5]), ones / 2, levels)
+    assert excess_variances == pytest.approx([2 / 3, 0, 2 / 3])
+    assert skews == [0, 0, 0]
