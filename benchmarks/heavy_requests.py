@@ -84,7 +84,7 @@ def many_faults(model: dict) -> Request:
 
 
 def long_baseline(model: dict, records: int = 80_000) -> Request:
-    reasons = {"baseline": [{}] * records}
+    reasons = {"baseline": [{"level": 1}, *[{}] * records]}
     return "/v1/score", as_json({"model": model, "data": [{"level": 1}], "reasons": reasons})
 
 

@@ -59,7 +59,7 @@ def test_a_long_baseline_does_not_hold_the_event_loop(service, model, records):
 
     response = post(service, heavy_requests.long_baseline(model, records))
 
-    assert response.status_code < 500
+    assert response.status_code == 200, response.text
     assert seconds_used(service) - before < 0.2
 
 
