@@ -1,5 +1,7 @@
 """The use case that fits one model for each value of a column."""
 
+import math
+
 import numpy as np
 import orjson
 
@@ -25,6 +27,25 @@ from app.tables import Table
 # However few its rows, a fit takes about as long as this many would add, or this long.
 _OVERHEAD_IN_ROWS = 1000
 _OVERHEAD_SECONDS = 1e-3
+# Joining the shares holds the whole reply about this many times.
+_COPIES_OF_REPLY = 3
+# One or two large results may be exceptions, so they say nothing of the reply.
+_RESULTS_TO_JUDGE_BY = 3
+
+
+class _ReplySize:
+    """Foresees the reply's memory, so that one too large is refused before all of it is fitted."""
+
+    def __init__(self, segment_count: int, row_count: int) -> None:
+        self._segment_count, self._row_count = segment_count, row_count
+        self._least, self._results = math.inf, 0
+
+    def claim(self, size: int, rows: int) -> None:
+        """Segments differ, so take the least that any result suggests, by segment or by row."""
+        self._least = min(self._least, size * self._segment_count, size * self._row_count / rows)
+        self._results += 1
+        if self._results >= _RESULTS_TO_JUDGE_BY:
+            budget.claim_bytes(int(_COPIES_OF_REPLY * self._least))
 
 
 def fit_segments(
@@ -48,6 +69,7 @@ def fit_segments(
     shares[0] = 0
 
     request_hash = hash_request(options)
+    reply = _ReplySize(len(groups), table.row_count)
     segments = []
     for index in np.flatnonzero(shares == part):
         name, rows = groups[index]
@@ -60,7 +82,10 @@ def fit_segments(
                 "columns": error.columns,
                 "rows": rows[error.rows].tolist(),
             }
-        segments.append(orjson.Fragment(encode(segment)))
+        encoded = encode(segment)
+        segments.append(orjson.Fragment(encoded))
+        if "result" in segment:
+            reply.claim(len(encoded), len(rows))
     timer.enter("encode")
     return {"segments": segments, "warnings": warnings}
 

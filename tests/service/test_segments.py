@@ -1,7 +1,8 @@
 import pytest
 
+from app import budget
 from app.limits import Limits
-from tests.calls import fit, loans, refusal, segments, take, warnings, with_cells
+from tests.calls import dumps, fit, loans, refusal, segments, take, warnings, with_cells
 
 DATA = {**loans(), "branch": ["north", "south", "east", "west"] * 100}
 FEATURES = ["age", "grade"]
@@ -65,3 +66,14 @@ def test_what_is_wrong_everywhere_is_refused_once():
     assert refusal(segments, DATA, ["agee"], segment_by="branch").code == "unknown_column"
     error = refusal(segments, DATA, [], Limits(max_segments=3), segment_by="branch")
     assert (error.code, error.columns) == ("too_many_segments", ["branch"])
+
+
+def test_the_size_of_the_reply_is_foreseen_but_not_from_one_large_segment(monkeypatch):
+    claims = []
+    monkeypatch.setattr(budget, "claim_bytes", claims.append)
+    size = len(dumps(segments(DATA, FEATURES, segment_by="branch")))
+    assert claims == pytest.approx([3 * size] * 2, rel=0.1)
+    claims.clear()
+    uneven = {**DATA, "branch": [0, 1, 2] * 120 + list(range(3, 43))}
+    size = len(dumps(segments(uneven, [], segment_by="branch", inference="wald")))
+    assert max(claims) < 3 * size

@@ -141,14 +141,15 @@ def test_a_thin_level_is_no_reason_to_warn_of_leverage():
 
 
 def test_several_mistyped_amounts_are_named_with_their_feature():
-    data = with_cells(with_cells(loans(), "income", -9e6, [5, 6, 7]), "y", 1, [5])
+    data = with_cells(loans(), "y", 1, [5])
+    data["income"][5:8] = -9e6, -8e6, -8.5e6
     warning = warnings(fit(data, ["age", "income"]))["high_leverage"]
     assert (sorted(warning["rows"]), warning["columns"]) == ([5, 6, 7], ["income"])
 
 
 def test_a_far_off_number_that_decides_nothing_is_not_named():
-    data = {"x": [*range(40), 10_000], "n": [100] * 41}
-    data["e"] = [10 + 2 * x for x in range(40)] + [100]
+    data = {"x": [*range(40), 500], "n": [10_000] * 40 + [1]}
+    data["e"] = [4000 + 10 * x for x in range(40)] + [1]
     assert "high_leverage" not in warnings(fit(data, ["x"], outcome=GROUPS))
 
 
@@ -209,3 +210,34 @@ def test_clusters_that_say_little_are_warned_of():
 def test_groups_that_were_formed_by_outcome_are_not_overdispersed():
     data = {"owner": [1, 1, 0, 0], "e": [20, 0, 40, 0], "n": [20, 700, 40, 300]}
     assert fit(data, ["owner"], outcome=GROUPS)["warnings"] == []
+
+
+def test_a_count_with_a_few_values_has_no_usual_range():
+    data = {**loans(), "arrears": [0] * 380 + [1] * 10 + [2] * 9 + [12]}
+    result = fit(data, ["arrears"])
+    assert max(result["leverages"]) > 0.2
+    assert "high_leverage" not in warnings(result)
+
+
+def test_events_are_few_or_enough_for_the_number_of_slopes():
+    data = {**loans(), "y": [int(row % 25 == 0) for row in range(400)]}
+    assert "few_events" not in warnings(fit(data, ["age", "grade"]))
+    advice = warnings(fit(data, ["age", "grade", "term"]))["few_events"]["message"]
+    assert "20 or more" in advice
+    assert "fewer features" in advice
+
+
+def test_a_slight_lean_of_the_plain_fit_is_not_warned_of():
+    assert fit(loans(), ["age"], calibration={"method": "none"})["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("events", "trials"),
+    [
+        pytest.param([44, 56] * 500, [100] * 1000, id="certain but slight"),
+        pytest.param([42, 58, 50], [100] * 3, id="large but doubtful"),
+        pytest.param([1] * 3 + [0] * 200 + [2] * 6, [2] * 209, id="groups too small"),
+    ],
+)
+def test_overdispersion_must_be_large_certain_and_measurable(events, trials):
+    assert "overdispersion" not in warnings(fit({"e": events, "n": trials}, [], outcome=GROUPS))
