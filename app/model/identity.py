@@ -5,13 +5,13 @@ import json
 from typing import Any
 
 import numpy as np
+import orjson
+import ormsgpack
 
 from app.schemas.model import ModelDocument
 
-_MATRICES = ("covariance", "covariance_root")
-_NOT_HASHED_AS_TEXT = ("id", *_MATRICES)
-_NOT_CANONICAL = ("null", "-0.0,", "-0.0]", "-0.0}")
-_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
+_NOT_ENCODED = ("id", "covariance", "covariance_root")
+_NOT_CANONICAL = (b"null", b"-0.0,", b"-0.0]", b"-0.0}")
 
 
 def _canonical(value: Any) -> Any:
@@ -24,21 +24,24 @@ def _canonical(value: Any) -> Any:
     return value + 0.0 if kind is float else value
 
 
-def _canonical_text(fields: dict[str, Any]) -> str:
+def _canonical_fields(document: ModelDocument) -> dict[str, Any]:
     """Walking the whole document is slow, and only needed if its text shows something to undo."""
-    fields = {key: value for key, value in fields.items() if value is not None}
+    fields = {k: v for k, v in document.items() if v is not None and k not in _NOT_ENCODED}
     fields["outcome"] = _canonical(fields["outcome"])
-    text = _ENCODER.encode(fields)
-    if any(sign in text for sign in _NOT_CANONICAL):
-        return _ENCODER.encode(_canonical(fields))
-    return text
+    text = orjson.dumps(fields)
+    return _canonical(fields) if any(sign in text for sign in _NOT_CANONICAL) else fields
+
+
+def _encode(fields: dict[str, Any]) -> bytes:
+    """Version 2 hashes MessagePack, since writing floats as text is a large part of a small fit."""
+    if fields["format_version"] == 1:
+        return json.dumps(fields, sort_keys=True).encode()
+    return ormsgpack.packb(fields, option=ormsgpack.OPT_SORT_KEYS)
 
 
 def content_id(document: ModelDocument) -> str:
-    """Hash the values, not their spelling. This recipe is a part of every format version."""
-    fields: dict[str, Any] = dict(document)
-    rest = {key: value for key, value in fields.items() if key not in _NOT_HASHED_AS_TEXT}
-    digest = hashlib.sha256(_canonical_text(rest).encode())
-    for key in _MATRICES:
-        digest.update((np.asarray(fields[key]) + 0.0).astype("<f8").tobytes())
+    """Hash the values, not their spelling. This recipe is a part of the format."""
+    digest = hashlib.sha256(_encode(_canonical_fields(document)))
+    for matrix in (document["covariance"], document["covariance_root"]):
+        digest.update((np.asarray(matrix) + 0.0).astype("<f8", copy=False).tobytes())
     return digest.hexdigest()

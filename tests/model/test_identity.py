@@ -1,8 +1,11 @@
 """A document is accepted however a JSON library spells it, and refused if a value changes."""
 
 import copy
+import hashlib
 import pickle
+import struct
 
+import numpy as np
 import pytest
 
 from app import budget
@@ -55,6 +58,32 @@ def test_the_id_survives_other_json_libraries(model, respelling):
     assert dumps(rewritten) != dumps(model)
     scores, expected = score(rewritten, DATA), score(model, DATA)
     assert (scores["model_id"], scores["log_odds"]) == (model["id"], expected["log_odds"])
+
+
+def message_pack(value):
+    """From the MessagePack specification: shortest headers, 64-bit floats. Keys are sorted."""
+
+    def header(size, short, most_short, long):
+        return bytes([short + size]) if size <= most_short else struct.pack(">BH", long, size)
+
+    if isinstance(value, dict):
+        items = sorted((key, item) for key, item in value.items() if item is not None)
+        return header(len(items), 0x80, 15, 0xDE) + b"".join(map(message_pack, sum(items, ())))
+    if isinstance(value, list):
+        return header(len(value), 0x90, 15, 0xDC) + b"".join(map(message_pack, value))
+    if isinstance(value, str):
+        size = len(text := value.encode())
+        return (bytes([0xD9, size]) if 31 < size < 256 else header(size, 0xA0, 31, 0xDA)) + text
+    return bytes([value]) if isinstance(value, int) else struct.pack(">Bd", 0xCB, value + 0.0)
+
+
+def test_the_id_follows_its_stated_recipe_so_that_no_library_can_change_it():
+    names = ["é" * 20, "x" * 300, *"abcdefghijklmnop"]
+    data = {**DATA, "town": [names[row % 18] for row in range(400)]}
+    fields = fit(data, [*FEATURES, "town"], inference="wald", **FIELDS)["model"]
+    model_id, matrices = fields.pop("id"), [fields.pop("covariance"), fields.pop("covariance_root")]
+    content = message_pack(fields) + (np.array(matrices) + 0.0).astype("<f8").tobytes()
+    assert hashlib.sha256(content).hexdigest() == model_id
 
 
 def test_the_hashes_follow_the_data_and_the_request(model):
