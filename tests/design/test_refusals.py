@@ -112,3 +112,34 @@ def test_an_interaction_that_explodes_is_refused_without_being_built():
     data = {"y": [0, 1] * 75, **{name: [f"{name}x{row}" for row in range(150)] for name in names}}
     error = refusal(fit, data, names, Limits(max_coefficients=1000), interactions=[names])
     assert (error.code, error.columns) == ("too_many_coefficients", names)
+
+
+@pytest.mark.parametrize(
+    ("cells", "encoding", "code"),
+    [
+        ({"age": "forty", "income": "lots"}, {}, "mixed_column"),
+        ({"age": 0, "income": None}, {"age": {"transform": "log"}}, "missing_values"),
+        ({}, {name: {"unseen": "none"} for name in ("age", "income")}, "unknown_level"),
+    ],
+)
+def test_every_column_at_fault_is_listed(cells, encoding, code):
+    data = DATA
+    for name, cell in cells.items():
+        data = with_cells(data, name, cell, [4])
+    error = refusal(fit, data, ["age", "grade", "income"], encoding=encoding)
+    assert (error.code, sorted(error.columns)) == (code, ["age", "income"])
+    assert "'age'" in error.detail
+    assert "'income'" in error.detail
+
+
+@pytest.mark.parametrize(
+    ("years", "code", "rows"),
+    [
+        ([1999, 1999, "1999.0", 2000], "too_few_clusters", []),
+        ([1999, None, 2000, None], "missing_values", [1]),
+    ],
+)
+def test_the_rows_with_trials_need_two_clusters_and_none_missing(years, code, rows):
+    data = {"y": [0, 1, 0, 1], "w": [1, 1, 1, 0], "year": years}
+    error = refusal(fit, data, [], weights="w", cluster="year")
+    assert (error.code, error.columns, error.rows) == (code, ["year"], rows)
