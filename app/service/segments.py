@@ -22,7 +22,7 @@ from app.service.encoding import encode
 from app.service.fit import fit_table
 from app.service.problems import as_problem
 from app.service.timing import Timer
-from app.tables import Table
+from app.tables import Table, read_all
 
 # However few its rows, a fit takes about as long as this many would add, or this long.
 _OVERHEAD_IN_ROWS = 1000
@@ -94,9 +94,9 @@ def _check_request(options: SegmentsOptions, table: Table, limits: Limits) -> No
     """Refuse once what would be wrong in every segment."""
     check_roles(options, limits)
     check_columns(options, table)
-    for name in (*columns_used(options), options.cluster):
-        if name is not None and name not in table:
-            table.column(name)  # Raises the table's own error, with its suggestion.
+    named = (*columns_used(options), options.cluster)
+    # Reading an unknown column raises the table's own error, with its suggestion.
+    read_all(table.column, [name for name in named if name is not None and name not in table])
     if options.weights is not None and options.weights_are is None:
         _check_weights(options, options.weights, table)
 

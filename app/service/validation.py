@@ -50,7 +50,7 @@ def validate(
     events, trials, _ = training.counts
     log_odds = (analysis.calibrated or analysis.fit).log_odds
     in_sample = Ranking.of_fitted(log_odds, events, trials).metrics()
-    can_rank = in_sample["ks"] != 0
+    can_rank = bool(training.design.terms) or training.offset is not None
     if not can_rank:
         # The scores of such a model differ only from fold to fold, which says nothing of it.
         repeats = [{**metrics, "ks": 0.0, "calibration_slope": None} for metrics in repeats]

@@ -63,7 +63,8 @@ def test_the_shares_join_into_the_whole(parts):
 
 
 def test_what_is_wrong_everywhere_is_refused_once():
-    assert refusal(segments, DATA, ["agee"], segment_by="branch").code == "unknown_column"
+    error = refusal(segments, DATA, ["agee", "grad"], segment_by="branch")
+    assert (error.code, error.columns) == ("unknown_column", ["agee", "grad"])
     error = refusal(segments, DATA, [], Limits(max_segments=3), segment_by="branch")
     assert (error.code, error.columns) == ("too_many_segments", ["branch"])
 
