@@ -20,7 +20,7 @@ def as_values(cells: Sent) -> list[Any]:
 
 
 def as_series(name: str, cells: Sent) -> "pl.Series":
-    """Give the cells as one typed column. JSON cells of several types all become text."""
+    """Give the cells as one typed column. JSON cells that fit no one type become text."""
     import polars as pl  # a JSON request does without it until now
 
     if not isinstance(cells, list):
@@ -28,7 +28,9 @@ def as_series(name: str, cells: Sent) -> "pl.Series":
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float} and all(cell is None or float(cell) == cell for cell in cells):
         return pl.Series(name, cells, pl.Float64)
-    if types in ({int}, {float}, {bool}):
+    if types == {int} and all(cell is None or -(2**63) <= cell < 2**63 for cell in cells):
+        return pl.Series(name, cells, pl.Int64)
+    if types in ({float}, {bool}):
         return pl.Series(name, cells)
     texts = [
         cell if cell is None or isinstance(cell, str) else orjson.dumps(cell).decode()

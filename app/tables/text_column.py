@@ -56,10 +56,6 @@ class TextColumn(Column):
         self._spelling = spelling
         self._rules = rules
         self._levels: dict[frozenset[str] | None, Levels] = {}
-        longest = rules.limits.max_cell_length
-        # Counting bytes is much quicker than counting characters.
-        if (cells.str.len_bytes() > longest).any():
-            self.refuse_long_cells(rows_where(cells.str.len_chars() > longest), longest)
 
     @classmethod
     def from_levels(cls, name: str, levels: Levels, rules: Rules) -> "TextColumn":
@@ -84,7 +80,15 @@ class TextColumn(Column):
 
     @cached_property
     def _distinct(self) -> pl.Series:
-        return self._cells.drop_nulls().unique(maintain_order=True)
+        return self._distinct_of(self._cells)
+
+    def _distinct_of(self, cells: pl.Series) -> pl.Series:
+        """All text but plain numbers passes through here, so here its length is limited."""
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        longest = self._rules.limits.max_cell_length
+        if (distinct.str.len_chars() > longest).any():
+            self.refuse_long_cells(rows_where(self._cells.str.len_chars() > longest), longest)
+        return distinct
 
     @cached_property
     def _kind(self) -> Kind:
@@ -122,7 +126,7 @@ class TextColumn(Column):
         unreadable = NO_ROWS
         if len(rest) > cells.null_count():
             others = cells.gather(rest)
-            distinct = others.drop_nulls().unique()
+            distinct = self._distinct_of(others)
             read = self._read_decorated(distinct, mark, values)
             values[rest] = others.replace_strict(distinct, read, default=None).to_numpy()
             unreadable = rest[np.isinf(values[rest])]

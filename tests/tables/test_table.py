@@ -75,6 +75,8 @@ def test_cells_come_back_as_they_were_sent(read):
     assert table.sent_values("id") == ids
     assert table.sent_series("id").to_list() == ["007", str(2**53 + 1), "1.0", None, "true"]
     assert table.sent_series("n").dtype == pl.Int64
+    wide = from_json({"id": [-1, 2**63]})
+    assert wide.sent_series("id").to_list() == ["-1", str(2**63)]
     file = read("id,x\n007,1\n NA,2\n,3\n")
     assert file.take(np.array([2, 1, 0])).sent_values("ID") == [None, " NA", "007"]
 

@@ -86,6 +86,7 @@ def test_a_long_cell_is_refused_only_where_it_is_used(read, refusal):
     limits = Limits(max_cell_length=3)
     for table in (read(column([accents])), from_json({"x": [accents], "y": [1]})):
         assert table.kind("y") == "numeric"
-        error = refusal(lambda table=table: table.levels("x"))
-        assert (error.code, error.rows) == ("cell_too_long", [0])
+        for use in (table.levels, table.numbers):
+            error = refusal(lambda use=use: use("x"))
+            assert (error.code, error.rows) == ("cell_too_long", [0])
     assert read(column(["ééé"]), limits).levels("x").labels == ["ééé"]

@@ -1,7 +1,7 @@
 """A table from Parquet or Arrow. Only the columns in use are unpacked."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from typing import IO
 
@@ -58,12 +58,23 @@ def _read_ipc(
 
         def read(position: int) -> pa.ChunkedArray:
             options = pa.ipc.IpcReadOptions(included_fields=[position], use_threads=False)
-            return open_ipc(content, options=options).read_all().column(0)
+            # A column would keep the memory of its whole batch alive, so it is copied out.
+            pieces = [
+                pa.concat_arrays(batch.columns)
+                for batch in _batches(open_ipc(content, options=options))
+            ]
+            return pa.chunked_array(pieces, schema.field(position).type)
 
         # The rows are counted in a column, and one of fixed width is sure to be small.
         fixed = (at for at, field in enumerate(schema) if pa.types.is_primitive(field.type))
         row_count = len(read(next(fixed, 0))) if len(schema) else 0
     return _table("Arrow", schema, row_count, read, rules)
+
+
+def _batches(reader: pa.RecordBatchReader) -> Iterable[pa.RecordBatch]:
+    if isinstance(reader, pa.RecordBatchFileReader):
+        return map(reader.get_batch, range(reader.num_record_batches))
+    return (batch for batch in reader)
 
 
 def _table(

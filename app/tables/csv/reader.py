@@ -43,7 +43,7 @@ def _parse(file: IO[bytes], rules: Rules, charset: str | None) -> tuple[Grid, Sp
         delimiter, text = delimiter or hint[1].decode(), text[hint.end() - 1 :]
     is_guessed = delimiter is None
     delimiter = delimiter or find_delimiter(text)
-    rows = max(text.count(b"\n") - TOP_LINES, 0)
+    rows = max(int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))) - TOP_LINES, 0)
     width = max(top_widths(text, delimiter, padded=True), default=1)
     limits.check_shape(rows, width)
     budget.claim("read", rows, width)
