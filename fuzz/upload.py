@@ -98,6 +98,8 @@ def check(content_type: str, body: Body) -> None:
                 assert len(table.numbers(name).values) == table.row_count
             with suppress(ServiceError):
                 assert len(table.levels(name).codes) == table.row_count
+    except MemoryError:
+        pass  # A worker turns this into a 413.
     except ServiceError as error:
         if len(orjson.dumps([error.detail, error.columns])) > 8000:
             raise
