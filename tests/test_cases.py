@@ -28,12 +28,26 @@ def check_coefficient(got, want):
         assert got["p_value"] == pytest.approx(p_value, rel=1e-2, abs=1e-300)
 
 
+def check_limit(got, want):
+    """With `or_wider`, the value is known to be inside the interval, but may not be its end."""
+    beyond = (got[want["side"]] - want["value"]) * (1 if want["side"] == "ci_upper" else -1)
+    assert beyond > -2e-3 * got["std_error"]
+    assert want.get("or_wider") or beyond < 2e-3 * got["std_error"]
+
+
 def check_result(result, want):
     assert want["separation"].items() <= result["separation"].items()
-    assert bool(result["separation"]["causes"]) == (want["separation"]["status"] != "none")
+    assert bool(result["separation"]["causes"]) == (result["separation"]["status"] != "none")
     assert set(want["warnings"]) <= set(warnings(result))
-    height = result["fit"]["penalized_log_likelihood"]
-    assert height == pytest.approx(want["penalized_log_likelihood"], abs=1e-6, rel=1e-11)
+    for code, row in want.get("warning_rows", {}).items():
+        assert row in warnings(result)[code]["rows"]
+    for limit in want.get("limits", []):
+        check_limit(next(c for c in result["coefficients"] if c["name"] == limit["name"]), limit)
+    value = result["fit"]["penalized_log_likelihood"]
+    if "at_least" in want:
+        assert value >= want["at_least"]
+        return
+    assert value == pytest.approx(want["penalized_log_likelihood"], abs=1e-6, rel=1e-11)
     assert [entry["name"] for entry in result["coefficients"]] == list(want["coefficients"])
     for entry in result["coefficients"]:
         check_coefficient(entry, want["coefficients"][entry["name"]])

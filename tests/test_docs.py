@@ -1,6 +1,6 @@
 """Runs the examples of the README and the manual against a real server.
 
-A `sh` block that starts with `curl` and calls http://127.0.0.1:8000 is an example. A `json` block
+A `sh` block that calls http://127.0.0.1:8000 is an example. A `json` block
 straight after it is its answer: a subset of the real one, with numbers to the digits shown.
 """
 
@@ -17,7 +17,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 ADDRESS = "http://127.0.0.1:8000"
 EXAMPLE = re.compile(
-    r"^```sh\n(curl.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL
+    r"^```sh\n(.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL
 )
 LINK = re.compile(r"\]\((?!\w+:)([^)#]+)")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +43,10 @@ def differences(shown, actual, path="answer"):
 
 @pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="needs curl and jq")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples(page, server, tmp_path):
+def test_examples(page, server, make_server, tmp_path):
+    if "/v1/models/" in "".join(command for command, _ in examples(page)):
+        (tmp_path / "models").mkdir()
+        server = make_server(FIRTH_MODELS_DIR=tmp_path / "models")
     for folder in (tmp_path, tmp_path / "examples"):  # a page may be followed from either
         shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
     for command, answer in examples(page):

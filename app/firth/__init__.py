@@ -4,7 +4,6 @@
 """
 
 from app.firth.calibration import Calibrated, flac, flic, match_rate
-from app.firth.curves import ProfileCurves, profile_curves
 from app.firth.errors import (
     CalibrationUndefinedError,
     FirthError,
@@ -12,11 +11,12 @@ from app.firth.errors import (
     RankDeficientError,
     TooFewTrialsError,
 )
+from app.firth.fit import Fit, fit
+from app.firth.inference.curves import ProfileCurves, profile_curves
 from app.firth.inference.intervals import Inference, profile_inference, wald_inference
 from app.firth.inference.sandwich import Dependence, widen_calibrated
 from app.firth.sample import Sample
-from app.firth.separation import Separation, find_separation
-from app.firth.solver import Fit, fit
+from app.firth.separation.detection import Separation, find_separation
 from app.firth.threads import set_threads
 
 __all__ = [

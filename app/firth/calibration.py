@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from app.firth.ascent import ascend
 from app.firth.errors import CalibrationUndefinedError, NotConvergedError
+from app.firth.fit import Fit
+from app.firth.likelihood.rows import Rows
 from app.firth.matrices import triangular_factor
-from app.firth.rows import Rows
+from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.sample import Array
-from app.firth.solver import Fit
 
 # Newton's method squares its error, so after a step this small the shift is right to 12 digits.
 LAST_STEP = 1e-6
@@ -78,7 +78,7 @@ def flac(fit: Fit) -> Calibrated:
         ),
         None if rows.offset is None else np.tile(rows.offset, 2),
     )
-    end = ascend(augmented, np.append(fit.point.theta, 0.0), penalized=False)
+    end = fisher_scoring(augmented, np.append(fit.point.theta, 0.0), penalized=False)
     if end is None:
         raise NotConvergedError
     point, theta, _ = end

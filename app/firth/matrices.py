@@ -7,6 +7,8 @@ from app.firth.sample import Array
 from app.firth.threads import map_blocks
 
 QR_BLOCK_ROWS = 2048
+# A divisor of at least this turns 0 / 0 into 0.
+TINY = float(np.finfo(float).tiny)
 
 
 def inverse_root(matrices: Array) -> Array:
@@ -27,12 +29,6 @@ def invert(matrix: Array) -> Array:
 
 def is_positive_definite(matrix: Array) -> bool:
     return bool(np.isfinite(inverse_root(matrix)[0, 0]))
-
-
-def half_log_determinant(roots: Array) -> Array:
-    """½ log det A, from `inverse_root(A)`."""
-    total: Array = np.add.reduce(np.log(roots.diagonal(0, -2, -1)), axis=-1)
-    return -total
 
 
 def inflation(matrices: Array, inverses: Array) -> Array:
@@ -64,23 +60,6 @@ def triangular_factor(x: Array) -> Array:
 
 def _upper_factor(matrix: Array) -> Array:
     return np.asarray(np.linalg.qr(matrix, "r"))
-
-
-def regression_on(inverses: Array, held: Array) -> Array:
-    """VA'(AVA')⁻¹: the cheapest move that changes each of Aθ by one. Zero rows of A are padding."""
-    moves = inverses @ held.mT
-    variances = held @ moves
-    if held.shape[-2] == 1:
-        scaled: Array = moves / (variances + (variances == 0))
-        return scaled
-    padding = np.eye(held.shape[-2]) * (variances == 0)
-    roots = inverse_root(variances + padding)
-    return moves @ roots.mT @ roots
-
-
-def restrict(inverses: Array, held: Array) -> Array:
-    """An inverse curvature V, confined to the moves that leave Aθ as it is."""
-    return inverses - regression_on(inverses, held) @ (held @ inverses)
 
 
 def secant_update(inverses: Array, steps: Array, falls: Array) -> Array:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
+from app.firth.fit import Fit
 from app.firth.inference.profiles import solve_profiles
 from app.firth.inference.sandwich import Dependence, widening
 from app.firth.sample import Array
-from app.firth.solver import Fit
 
 Groups = Sequence[Sequence[int]]
 

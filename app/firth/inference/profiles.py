@@ -6,75 +6,82 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.firth.audit import Audit
-from app.firth.goals import Goals
-from app.firth.pursuit import pursue
-from app.firth.sample import Array, Indices
-from app.firth.solver import Fit, fit_at_highest
-from app.firth.tameness import is_tame, may_split, rare_levels
+from app.firth.fit import Fit, fit_at_highest
+from app.firth.inference.branches import Branches
+from app.firth.inference.gaps import find_gaps
+from app.firth.inference.main_branch import solve_main_branch
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.maxima import add_maxima, find_maxima, rank_maxima
+from app.firth.optimize.search import EXPLORING, Search, may_have_several_solutions
+from app.firth.sample import Array
 
-# Below this largest x'I⁻¹x, a search for a higher branch has never been seen to find one.
-ALWAYS_SAFE_VARIANCE, SAFE_VARIANCE_IF_TAME = 5.0, 40.0
+Groups = Sequence[Sequence[int]]
 
 
 class Profiles(NamedTuple):
     """Values that did not converge are NaN."""
 
     fit: Fit
+    """Profiling can come upon other maxima, even a higher one."""
     lower: Array
     upper: Array
     statistics: Array
-    """Of each coefficient, then of each group."""
+    """Of each combination, then of each group."""
     disconnected: tuple[int, ...]
+    """The combinations whose confidence set has a gap."""
 
 
 def solve_profiles(
-    fit: Fit, combinations: Array, critical_values: Array, groups: Sequence[Sequence[int]]
+    fit: Fit, combinations: Array, critical_values: Array, groups: Groups
 ) -> Profiles:
     """Limits and statistics for each row of `combinations` (k x p), then for each group of rows.
 
     A limit is where the likelihood-ratio statistic equals that row's critical value.
     """
-    lower, upper = np.empty((2, len(combinations)))
-    for value in np.unique(critical_values):
-        found, chosen = _solve(fit, combinations, value / 2, groups), critical_values == value
-        lower[chosen], upper[chosen], fit = found.lower[chosen], found.upper[chosen], found.fit
-    return found._replace(lower=lower, upper=upper)
+    top, count = fit.point, len(combinations)
+    directions = combinations @ fit.problem.to_caller
+    problems = _list_problems(directions, top.value - critical_values / 2, groups)
+    search, maxima = Search(fit.problem, len(problems.cutoffs)), [top, *fit.others]
+    found = solve_main_branch(search, fit.problem, top, problems)
+    gaps: tuple[int, ...] = ()
+    is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
+    if is_in_doubt or fit.others or not found.converged.all():
+        moved = Branches(search, maxima, problems, found).raise_all()
+        # A new branch can lead up to a new maximum, and a point above the maximum always does.
+        leads = np.union1d(moved, (found.values > top.value + 1e-6).nonzero()[0])
+        if len(leads) and (better := _with_new_maxima(fit, search, found.points[leads])):
+            return solve_profiles(better, combinations, critical_values, groups)
+        found.points[~found.converged] = found.values[~found.converged] = np.nan
+        if fit.others:
+            gaps = find_gaps(search, maxima, problems.take(np.arange(count)))
+    lower, upper = np.vecdot(found.points[: 2 * count].reshape(2, count, -1), directions)
+    # A test at the estimate itself can come out above it by rounding.
+    statistics = 2 * np.abs(top.value - found.values[2 * count :])
+    return Profiles(fit, lower, upper, statistics, gaps)
 
 
-def _solve(
-    fit: Fit, combinations: Array, depth: float, groups: Sequence[Sequence[int]]
-) -> Profiles:
-    coefficients = combinations @ fit.problem.to_caller
-    goals = Goals(coefficients, groups, depth)
-    pursue(fit.problem.rows, fit.point, goals)
-    disconnected: tuple[int, ...] = ()
-    if len(doubtful := _doubtful(fit, goals)):
-        audit = Audit(fit, goals)
-        maxima = audit.settle(doubtful)
-        if maxima[0].theta is not fit.point.theta:
-            return _solve(
-                fit_at_highest(fit.problem, maxima, fit.iterations), combinations, depth, groups
-            )
-        fit = replace(fit, others=tuple(maxima[1:]))
-        disconnected = audit.disconnected()
-        goals.points[~goals.settled] = goals.drops[~goals.settled] = np.nan
-    ends = goals.points[: goals.limits].reshape(2, *coefficients.shape)
-    lower, upper = np.vecdot(ends, coefficients)
-    statistics = 2 * np.maximum(goals.drops[goals.limits :], 0.0)
-    return Profiles(fit, lower, upper, statistics, disconnected)
+def _with_new_maxima(fit: Fit, search: Search, starts: Array) -> Fit | None:
+    """The fit again, if these starts lead to a maximum that it does not know of."""
+    maxima = [fit.point, *fit.others]
+    free = Constraints.holding(np.zeros(starts.shape))
+    add_maxima(maxima, search.solve(free, starts, EXPLORING))
+    maxima = rank_maxima(maxima)
+    if maxima[0] is not fit.point:
+        return fit_at_highest(fit.problem, find_maxima(fit.problem, maxima), fit.iterations)
+    return replace(fit, others=tuple(maxima[1:])) if len(maxima) > len(fit.maxima) else None
 
 
-def _doubtful(fit: Fit, goals: Goals) -> Indices:
-    """The goals that did not settle, or may have settled on a lower branch."""
-    if fit.others:
-        return np.arange(len(goals.points))
-    rows, top = fit.problem.rows, fit.point
-    safe = goals.max_variances <= ALWAYS_SAFE_VARIANCE
-    if not safe.all() and is_tame(rows, top):
-        levels = rare_levels(rows, top)
-        moderate = goals.max_variances <= SAFE_VARIANCE_IF_TAME
-        # At its own limits such a level has almost no information, and that is harmless.
-        moderate[levels.one_outcome] = moderate[levels.one_outcome + goals.limits // 2] = True
-        safe |= moderate & ~may_split(rows, levels.mixed, goals.points)
-    return np.flatnonzero(~(safe & goals.settled))
+def _list_problems(directions: Array, cutoffs: Array, groups: Groups) -> Constraints:
+    """The lower limits, the upper limits, the tests, and then the joint tests."""
+    count, size = directions.shape
+    return Constraints(
+        np.concatenate([-directions, directions, directions, np.zeros((len(groups), size))]),
+        np.concatenate([cutoffs, cutoffs, np.full(count + len(groups), np.nan)]),
+        np.maximum(np.arange(-3 * count, len(groups)), -1),
+        [_orthonormal(directions[list(group)]) for group in groups],
+    )
+
+
+def _orthonormal(rows: Array) -> Array:
+    """Rows with the same span. Plain slopes already pick out one coordinate each."""
+    return np.sign(rows) if np.count_nonzero(rows) == len(rows) else np.linalg.qr(rows.T)[0].T

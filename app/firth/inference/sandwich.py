@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from app.firth.fit import Fit
 from app.firth.matrices import gram
 from app.firth.sample import Array
-from app.firth.solver import Fit
 
 # A trial that alone decides a coefficient has a leverage of 1 and leaves no residual to go by.
 # Fay and Graubard (2001) bound the leverage at this value, so that a residual is at most doubled.

@@ -1,0 +1,140 @@
+"""Firth's estimate: the highest maximum of l(β) + ½ log det I(β) that can be found."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from app.firth.errors import NotConvergedError, TooFewTrialsError
+from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, whiten
+from app.firth.matrices import inflation
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.fisher_scoring import Convergence, fisher_scoring
+from app.firth.optimize.maxima import find_maxima
+from app.firth.optimize.search import FINAL, Search, needs_broad_search
+from app.firth.optimize.starts import null_start, warm_start
+from app.firth.sample import Array, Indices, Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """A converged fit, in the caller's units. Vectors over rows follow the sample's rows."""
+
+    sample: Sample
+    estimates: Array
+    std_errors: Array
+    covariance: Array
+    """The inverse of X'WX."""
+    covariance_root: Array
+    """S with SS' the covariance. It keeps digits that the covariance loses to a large mean."""
+    log_odds: Array
+    probabilities: Array
+    leverages: Array
+    log_likelihood: float
+    """Without the binomial coefficients."""
+    penalized_log_likelihood: float
+    iterations: int
+    """Exact passes on the way to this maximum."""
+    score_norm: float
+    """The size of the adjusted score g, as the square root of g'I⁻¹g, which has no units."""
+    problem: Problem
+    point: Point
+    """The last exact pass, in working coordinates."""
+    others: tuple[Point, ...]
+    """The lower maxima that were found, likewise."""
+
+    @property
+    def maxima(self) -> tuple[float, ...]:
+        """The penalised log-likelihood at each maximum found, highest first."""
+        values = (min(other.value, self.point.value) for other in (self.point, *self.others))
+        return tuple(value + self.problem.penalty_shift for value in values)
+
+    @property
+    def unstable_rows(self) -> Indices:
+        """The sample's rows that cause the other maxima, the most important first.
+
+        Such a row has a high leverage at one maximum, and almost none at another.
+        """
+        here = self.point.leverages()
+        changes = (np.abs(other.leverages() - here) for other in self.others)
+        change = np.max([np.zeros(len(here)), *changes], axis=0)
+        ranked = np.argsort(-change)[: np.count_nonzero(change > change.max() / 2)]
+        return np.arange(len(self.leverages))[self.problem.used][ranked]
+
+
+@np.errstate(all="ignore")
+def fit(sample: Sample) -> Fit:
+    problem = prepare(sample)
+    if problem.total_trials < len(sample.x) * (1 - 1e-12):
+        raise TooFewTrialsError
+    problem, first = _converge(problem, warm_start(problem))
+    maxima = find_maxima(problem, [first.point])
+    if maxima[1:] and needs_broad_search(problem):
+        # Such a search has luck in it, and the order of the rows must not be a part of that luck.
+        problem = prepare(sample, sort=True)
+        problem, first = _converge(problem, warm_start(problem))
+        maxima = find_maxima(problem, [first.point])
+    if maxima[0] is first.point:
+        return _describe(problem, first, maxima[1:])
+    return fit_at_highest(problem, maxima, first.passes)
+
+
+def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fit:
+    """The fit at the first of `maxima`, which took `passes` to find."""
+    final, end = _converge(problem, maxima[0].theta)
+    others = maxima[1:]
+    if final is not problem:
+        change = np.linalg.solve(final.to_caller, problem.to_caller)
+        others = [Point(final.rows, change @ other.theta) for other in others]
+    return _describe(final, end._replace(passes=passes + end.passes), others)
+
+
+def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
+    """Reach a stationary point, in better coordinates if its information needs them."""
+    end = fisher_scoring(problem.rows, start)
+    if end is None:
+        # The slower method learns more of the curvature, and so crosses flat stretches.
+        free = Constraints.holding(np.zeros((1, len(start))))
+        (start,) = Search(problem, 1).solve(free, null_start(problem)[None], FINAL).points
+        end = fisher_scoring(problem.rows, start)
+    point = Point(problem.rows, start) if end is None else end.point
+    if inflation(point.information, point.inverse) > 10 * MAX_INFLATION:
+        problem = whiten(problem, point.root)
+        end = fisher_scoring(problem.rows, np.linalg.solve(point.root.T, point.theta))
+    if end is None:
+        raise NotConvergedError
+    return problem, end
+
+
+def _describe(problem: Problem, end: Convergence, others: Sequence[Point]) -> Fit:
+    point, theta, passes = end
+    sample = problem.sample
+    estimates = problem.to_caller @ theta
+    root = problem.to_caller @ point.root.T
+    covariance = root @ root.T
+    std_errors = np.sqrt(covariance.diagonal())
+    if not 0 < np.minimum.reduce(std_errors) <= np.maximum.reduce(std_errors) < math.inf:
+        raise NotConvergedError
+    log_odds = problem.log_odds(theta)
+    leverages = np.zeros(len(log_odds))
+    leverages[problem.used] = point.leverages()
+    return Fit(
+        sample=sample,
+        estimates=estimates,
+        std_errors=std_errors,
+        covariance=covariance,
+        covariance_root=root,
+        log_odds=log_odds,
+        probabilities=expit(log_odds),
+        leverages=leverages,
+        log_likelihood=point.log_likelihood,
+        penalized_log_likelihood=point.value + problem.penalty_shift,
+        iterations=passes,
+        score_norm=point.decrement(),
+        problem=problem,
+        point=point,
+        others=tuple(others),
+    )

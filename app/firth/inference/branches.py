@@ -1,0 +1,104 @@
+"""Move each limit and test to the highest branch of its profile that a search can find.
+
+With a coefficient held, the others can have several local maxima. Each traces a *branch* of the
+profile as the held value changes. A limit on a lower branch is too short, and a test too strong.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.firth.inference.limits import extend_limits
+from app.firth.likelihood.point import Point
+from app.firth.optimize.aimed_starts import Aim, Starts
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.quasi_newton import Solutions
+from app.firth.optimize.search import NARROW_AIM, WIDE_AIM, Search, join, nearest_starts
+from app.firth.sample import Array, Indices
+
+RANDOM_STARTS = 6
+MAX_ROUNDS = 8
+# Each of this many other maxima gives every problem a start.
+MAX_RIVALS = 6
+# An improvement smaller than this, in the objective or in standard errors, is only polish.
+NOTABLE = 1e-3
+
+
+@dataclass(frozen=True)
+class Branches:
+    """Improves `found`, the solutions of `problems`, in place."""
+
+    search: Search
+    maxima: list[Point]
+    problems: Constraints
+    found: Solutions
+
+    def raise_all(self) -> Indices:
+        """Search until no problem moves, and return those that did.
+
+        The aim is narrow unless the table is known, or turns out, to have several local solutions.
+        """
+        everything = np.arange(len(self.found.points))
+        is_wide = self.search.is_broad or len(self.maxima) > 1
+        starts = self._propose_starts(everything, WIDE_AIM if is_wide else NARROW_AIM)
+        for rival in self.maxima[1 : MAX_RIVALS + 1]:
+            starts.append(
+                nearest_starts(self.problems, self.found.points, rival.theta, rival.inverse)
+            )
+        has_moved = np.zeros(len(everything), dtype=bool)
+        for _ in range(MAX_ROUNDS):
+            moved = np.union1d(self._try(starts), self._pass_witnesses())
+            if not len(moved):
+                break
+            has_moved[moved] = True
+            starts, is_wide = self._propose_starts(moved if is_wide else everything, WIDE_AIM), True
+        return everything[has_moved]
+
+    def _propose_starts(self, which: Indices, aim: Aim) -> list[Starts]:
+        held, top = self.problems.take(which), self.maxima[0]
+        points, _, max_variances, converged = self.found.take(which)
+        starts = self.search.aimed(held, points, max_variances * converged, aim)
+        if self.search.is_broad and starts:
+            wanted = self.search.scattered(points, top, RANDOM_STARTS)
+            starts.append(nearest_starts(held, points, wanted, top.inverse))
+        return [each._replace(owners=which[each.owners]) for each in starts]
+
+    def _try(self, proposed: list[Starts]) -> Indices:
+        """Move each problem to the best end of its starts, if that is higher."""
+        if not proposed:
+            return np.empty(0, dtype=np.intp)
+        starts, found = join(proposed), self.found
+        ends = self.search.explore(self.problems.held(), starts, found.points, found.values)
+        (higher,) = (ends.values > found.values[starts.owners] + NOTABLE / 10).nonzero()
+        if not len(higher):
+            return higher
+        higher = higher[np.argsort(-ends.values[higher])]
+        which, best = np.unique(starts.owners[higher], return_index=True)
+        return self._restart(which, ends.points[higher[best]])
+
+    def _pass_witnesses(self) -> Indices:
+        """Restart each limit that falls short of a known point above its cut-off.
+
+        Such a point may be another maximum, or the solution of any other problem. A test that does
+        not reject is one, so zero never lies outside the limits unless the test rejects it.
+        """
+        found, problems = self.found, self.problems
+        points = np.vstack([found.points, *(maximum.theta for maximum in self.maxima)])
+        values = np.where(found.converged, found.values, -np.inf)
+        values = np.concatenate([values, [maximum.value for maximum in self.maxima]])
+        reach = problems.directions @ points.T
+        own = np.where(found.converged, reach.diagonal(), -np.inf)
+        reach[~(values > problems.cutoffs[:, None] - NOTABLE**2)] = -np.inf
+        margins = NOTABLE * problems.std_errors(self.maxima[0].inverse)
+        (which,) = (reach.max(axis=1) > own + margins).nonzero()
+        return self._restart(which, points[reach[which].argmax(axis=1)]) if len(which) else which
+
+    def _restart(self, which: Indices, starts: Array) -> Indices:
+        """Solve some problems again from better points. Returns those that gained by it."""
+        problems, before = self.problems.take(which), self.found.take(which)
+        after = extend_limits(self.search, self.maxima[0], problems, starts)
+        further = np.vecdot(problems.directions, after.points - before.points)
+        gains = np.where(problems.is_limit, further, after.values - before.values)
+        is_better = after.converged & ((gains > 0) | ~before.converged)
+        self.found.put(which[is_better], after.take(is_better))
+        return which[is_better]

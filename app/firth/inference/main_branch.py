@@ -1,0 +1,61 @@
+"""Solve each limit and test on the branch of its profile that passes through the maximum."""
+
+import numpy as np
+
+from app.firth.inference.limits import extend_limits
+from app.firth.likelihood.approximation import Approximation
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import Problem
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
+from app.firth.optimize.search import FINAL, Search, nearest_starts
+from app.firth.optimize.starts import null_start
+from app.firth.sample import Array
+
+APPROXIMATE = Stopping(tolerance=2e-2, max_steps=8)
+# Past this size of log-likelihood, single precision is out by more than the optimiser's slack.
+MAX_SINGLE_LIKELIHOOD = 1e6
+SINGLE_COST = 40_000
+CHEAP_COST = 400_000
+
+
+def solve_main_branch(
+    search: Search, problem: Problem, top: Point, problems: Constraints
+) -> Solutions:
+    """The quick way, and then a careful one for whatever that leaves unsolved."""
+    found = _solve_quickly(search.batch, top, problems)
+    (lost,) = (~found.converged).nonzero()
+    if len(lost):
+        # A limit starts again from the maximum, and a test from where no row is extreme.
+        again, zeros = problems.take(lost), np.zeros((len(lost), len(top.theta)))
+        starts = nearest_starts(again, zeros, null_start(problem), problem.inverse_moments).points
+        starts[again.is_limit] = top.theta
+        found.put(lost, extend_limits(search, top, again, starts))
+    return found
+
+
+def _solve_quickly(batch: Batch, top: Point, problems: Constraints) -> Solutions:
+    """A large table takes most steps on a cheap model, and the rest in single precision."""
+    rows = top.rows
+    is_single = rows.pass_cost > SINGLE_COST and top.suits_single_precision()
+    if is_single := is_single and -top.log_likelihood < MAX_SINGLE_LIKELIHOOD:
+        batch = Batch(rows, len(problems.cutoffs), top)
+    if rows.pass_cost > CHEAP_COST and rows.levels is None:
+        model = Approximation(top, batch.size, is_single)
+        starts = _quadratic_solutions(top, model.inverse, problems)
+        starts = maximise(model.evaluate, batch.size, problems, starts, APPROXIMATE).points
+    else:
+        starts = _quadratic_solutions(top, top.inverse, problems)
+    return maximise(batch.evaluate, batch.size, problems, starts, FINAL)
+
+
+def _quadratic_solutions(top: Point, inverse: Array, problems: Constraints) -> Array:
+    """Each problem's solution if the objective were quadratic. A test holds its values at zero."""
+    sideways = problems.directions @ inverse
+    variances = np.vecdot(sideways, problems.directions)
+    scales = np.sqrt(2 * (top.value - problems.cutoffs) / variances)
+    thetas = np.broadcast_to(top.theta, (len(scales), 1, len(top.theta)))
+    tests = problems.confine(thetas, Inverses(inverse))[:, 0]
+    return np.where(problems.is_limit[:, None], top.theta + sideways * scales[:, None], tests)

@@ -1,0 +1,141 @@
+"""The objective at many points at once: exact passes, side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.firth.likelihood import objective
+from app.firth.likelihood.inverses import Inverses, invert_packed
+from app.firth.likelihood.objective import Prediction
+from app.firth.likelihood.pairs import PairTable, pack
+from app.firth.likelihood.point import Point
+from app.firth.likelihood.rows import BLOCK_CELLS, Rows
+from app.firth.sample import Array
+from app.firth.threads import sum_blocks
+
+# Tables of pairs are kept between passes up to this many cells, and made afresh beyond it.
+KEPT_PAIR_CELLS = 10 * BLOCK_CELLS
+# Once a variance has grown this much, a difference in single precision holds no digits of it.
+MAX_VARIANCE_GROWTH = 3e3
+
+
+class Evaluation(NamedTuple):
+    """What a pass found at each point. All of it is NaN where the information is singular."""
+
+    values: Array
+    gradients: Array
+    inverses: Inverses
+    """Of a positive definite stand-in for minus the Hessian."""
+    max_variances: Array
+    """A bound on the variance of any row's log-odds, with that row left out of the fit."""
+    sensitivities: Array
+    """How far a step of one standard error can move the log-odds of a row that has leverage."""
+
+
+Evaluate = Callable[[Array], Evaluation]
+
+
+class RowValues(NamedTuple):
+    """The state of a block of rows at each of k points (k x n)."""
+
+    prediction: Prediction
+    weights: Array
+    variances: Array
+
+
+class Batch:
+    """Evaluates the objective at up to `size` points at a time.
+
+    With a `reference`, the costly products are taken in single precision, as differences from that
+    point. Without `penalized`, the objective is the ordinary log-likelihood.
+    """
+
+    def __init__(
+        self, rows: Rows, points: int, reference: Point | None = None, penalized: bool = True
+    ) -> None:
+        self.rows = rows
+        width = len(rows.dense_x)
+        # The information matrices of a batch take about as much memory as the design at most.
+        affordable = max(BLOCK_CELLS, rows.dense_x.size) // (len(rows.x) * (width + 1))
+        self.size = max(1, min(affordable, max(points, BLOCK_CELLS // len(rows))))
+        self._blocks = rows.blocks(max(min(points, self.size), 2 * width))
+        self._reference, self._penalized = reference, penalized
+        self._tables: dict[int, PairTable] = {}
+        if reference is not None:
+            ends = np.cumsum([len(block) for block in self._blocks])
+            self._reference_weights = np.split(reference.weights(), ends[:-1])
+            self._reference_information = pack(reference.information, rows.levels)
+
+    def evaluate(self, points: Array) -> Evaluation:
+        values, inverses, row_values = self._first_sweep(points)
+        largest = np.empty((3, len(self._blocks), len(points)))
+
+        def second_sweep(block: int) -> Sequence[Array]:
+            prediction, weights, variances = row_values(block)
+            leverages = objective.leverages(weights, variances)
+            np.maximum.reduce(variances, axis=1, out=largest[0, block])
+            np.maximum.reduce(leverages, axis=1, out=largest[1, block])
+            variances *= leverages
+            np.maximum.reduce(variances, axis=1, out=largest[2, block])
+            return (objective.modified_score(prediction, leverages if self._penalized else None),)
+
+        (gradients,) = sum_blocks(second_sweep, range(len(self._blocks)))
+        variances, leverages, both = np.maximum.reduce(largest, axis=1)
+        # No true leverage is over 1, so the information there is singular but for rounding.
+        values[~(leverages < 1.001)] = np.nan
+        return Evaluation(
+            values, gradients, inverses, variances / np.abs(1 - leverages), np.sqrt(both)
+        )
+
+    def row_values(self, points: Array) -> tuple[Inverses, Iterator[RowValues]]:
+        """I⁻¹ at each point, and the state of the rows there, a block at a time."""
+        _, inverses, row_values = self._first_sweep(points)
+        return inverses, map(row_values, range(len(self._blocks)))
+
+    def _first_sweep(self, points: Array) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
+        """The objective and I⁻¹, and a function that gives a block's state for the second sweep."""
+        reference, precision = self._reference, np.float32 if self._reference else np.float64
+        kept: dict[int, tuple[Prediction, Array]] = {}
+
+        def sums(block: int) -> Sequence[Array]:
+            prediction = Prediction(self._blocks[block], points)
+            weights = objective.weights(prediction)
+            if reference is not None:
+                weights -= self._reference_weights[block]
+            elif len(self._blocks) == 1:
+                kept[block] = prediction, weights
+            grams = self._table(block).grams(weights.astype(precision, copy=False))
+            return objective.log_likelihood(prediction), grams
+
+        def row_values(block: int) -> RowValues:
+            if kept:
+                prediction, weights = kept[block]
+            else:
+                prediction = Prediction(self._in_precision(block), points.astype(precision))
+                weights = objective.weights(prediction)
+            return RowValues(prediction, weights, self._table(block).quadratic_forms(packed))
+
+        values, informations = sum_blocks(sums, range(len(self._blocks)))
+        if reference is not None:
+            informations = informations + self._reference_information
+        inverses = invert_packed(informations, len(self.rows.x), self.rows.levels)
+        packed: Array = inverses.packed().astype(precision, copy=False)
+        if self._penalized:
+            values = values + inverses.penalties
+        if reference is not None:
+            growth = (inverses.diagonals() * reference.information.diagonal()).max(axis=-1)
+            values[growth > MAX_VARIANCE_GROWTH] = np.nan
+        return values, inverses, row_values
+
+    def _in_precision(self, block: int) -> Rows:
+        rows = self._blocks[block]
+        return rows if self._reference is None else rows.single_precision()
+
+    def _table(self, block: int) -> PairTable:
+        table = self._tables.get(block)
+        if table is None:
+            table = PairTable(self._in_precision(block))
+            if table.cells * len(self._blocks) <= KEPT_PAIR_CELLS:
+                self._tables[block] = table
+        return table

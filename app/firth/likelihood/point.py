@@ -1,0 +1,118 @@
+"""The objective at one point: one exact pass over the rows, in two sweeps."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.firth.likelihood import objective
+from app.firth.likelihood.objective import Prediction
+from app.firth.likelihood.rows import Rows
+from app.firth.matrices import inflation, inverse_root, quadratic_forms
+from app.firth.sample import Array
+from app.firth.threads import map_blocks
+
+# Single precision has seven digits, and reaches to 1e38. An information matrix within these
+# bounds on its variance inflation and its size keeps four digits in its inverse.
+MAX_SINGLE_INFLATION, MAX_SINGLE_EXPONENT = 300, 25
+
+
+class Point:
+    """The objective and its gradient at θ. The first sweep sums I, and the second uses I⁻¹.
+
+    With `single_precision`, the two costly products are taken in float32. Without `penalized`,
+    the objective is the ordinary log-likelihood.
+    """
+
+    def __init__(
+        self, rows: Rows, theta: Array, single_precision: bool = False, penalized: bool = True
+    ) -> None:
+        self.rows, self.theta = rows, theta
+        self.single_precision, self.penalized = single_precision, penalized
+        blocks = rows.blocks(len(rows.dense_x))
+        self.predictions, self._weights, informations = zip(
+            *map_blocks(self._first_sweep, blocks), strict=True
+        )
+        self.information: Array = _total(informations)
+        self.root = inverse_root(self.information)
+        self.inverse = self.root.T @ self.root
+        self._variances, scores, largest = zip(
+            *map_blocks(self._second_sweep, range(len(blocks))), strict=True
+        )
+        self.gradient = _total(scores)
+        self.max_variance = float(max(largest))
+        self._log_likelihood: float | None = None
+
+    def _design(self, rows: Rows) -> Array:
+        return rows.single_precision().x if self.single_precision else rows.x
+
+    def _gram(self, rows: Rows, weights: Array) -> Array:
+        return (rows.single_precision() if self.single_precision else rows).gram(weights)
+
+    def _first_sweep(self, rows: Rows) -> tuple[Prediction, Array, Array]:
+        prediction = Prediction(rows, self.theta)
+        weights = objective.weights(prediction)
+        return prediction, weights, self._gram(rows, weights)
+
+    def _second_sweep(self, block: int) -> tuple[Array, Array, Array]:
+        prediction = self.predictions[block]
+        if levels := prediction.rows.levels:
+            variances = levels.quadratic_forms(self.inverse)
+        else:
+            variances = quadratic_forms(self._design(prediction.rows), self.root)
+        leverages = objective.leverages(self._weights[block], variances) if self.penalized else None
+        score = objective.modified_score(prediction, leverages)
+        return variances, score, np.maximum.reduce(variances)
+
+    def frozen_curvature(self) -> Array:
+        """Minus the Hessian with the leverages frozen. It costs one more sweep."""
+
+        def sweep(block: int) -> Array:
+            prediction = self.predictions[block]
+            leverages = objective.leverages(self._weights[block], self._variances[block])
+            return self._gram(prediction.rows, objective.hessian_weights(prediction, leverages)[0])
+
+        return _total(map_blocks(sweep, range(len(self.predictions))))
+
+    @property
+    def log_likelihood(self) -> float:
+        if self._log_likelihood is None:
+            parts = map_blocks(objective.log_likelihood, self.predictions)
+            self._log_likelihood = float(sum(parts))
+        return self._log_likelihood
+
+    @property
+    def value(self) -> float:
+        """The objective, in working units. NaN where the information is singular."""
+        return self.log_likelihood + self.penalized * float(objective.penalty(self.root))
+
+    def decrement(self) -> float:
+        """The size of the gradient in standard errors: the square root of g'I⁻¹g."""
+        whitened = self.root.dot(self.gradient)
+        return math.sqrt(whitened.dot(whitened))
+
+    def suits_single_precision(self) -> bool:
+        exponents = np.abs(np.log10(self.information.diagonal()))
+        is_conditioned = inflation(self.information, self.inverse) < MAX_SINGLE_INFLATION
+        return bool(is_conditioned and exponents.max() < MAX_SINGLE_EXPONENT)
+
+    def log_odds(self) -> Array:
+        return _join([prediction.log_odds for prediction in self.predictions])
+
+    def weights(self) -> Array:
+        return _join(self._weights)
+
+    def variances(self) -> Array:
+        return _join(self._variances)
+
+    def leverages(self) -> Array:
+        return objective.leverages(self.weights(), self.variances())
+
+
+def _total(parts: Sequence[Array]) -> Array:
+    total: Array = parts[0] if len(parts) == 1 else np.add.reduce(parts, dtype=np.float64)
+    return total
+
+
+def _join(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,106 @@
+"""The rows of a regression, as the solver holds them, and their products with the design.
+
+Rows are *folded*: one with more events than non-events has its x and offset negated, which swaps
+its outcomes and changes neither the likelihood nor the information. Inside the solver, π is
+therefore the probability of the outcome that the row saw less of. It is small where the fit is
+good, so no digits cancel, even with 1e9 trials. Individual loans then need no outcome column.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from app.firth.likelihood.levels import Levels
+from app.firth.matrices import gram
+from app.firth.sample import Array, Indices, Mask
+
+Values = TypeVar("Values", Array, float)
+
+# A block of this many cells stays in the processor's cache, and is large enough that the
+# arithmetic on it costs more than the calls to numpy.
+BLOCK_CELLS = 300_000
+MIN_BLOCK_ROWS = 512
+
+# glibc hands freed memory back to the system, to be faulted in again for the next block, until it
+# has once seen a larger array freed (mallopt(3), "dynamic mmap threshold"). This is that array.
+np.empty(16 * 2**20, dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class Rows:
+    x: Array
+    """The folded design (p x n)."""
+    trials: Array | None
+    """None where every row is one trial."""
+    minority: Array | None
+    """The count of each row's rarer outcome. None where every row saw one outcome only."""
+    offset: Array | None
+    levels: Levels | None = None
+    """A faster form of `x`, where one feature has many levels."""
+
+    def __len__(self) -> int:
+        return int(self.x.shape[1])
+
+    def __getitem__(self, index: slice | Indices | Mask) -> "Rows":
+        trials, minority, offset = (None if v is None else v[index] for v in self._vectors)
+        return Rows(self.x[:, index], trials, minority, offset, self.levels and self.levels[index])
+
+    @property
+    def _vectors(self) -> tuple[Array | None, ...]:
+        return self.trials, self.minority, self.offset
+
+    @property
+    def dense_x(self) -> Array:
+        """The columns that are multiplied out in full."""
+        return self.x if self.levels is None else self.levels.other_x
+
+    @property
+    def pass_cost(self) -> int:
+        """Roughly the multiplications in X'WX."""
+        return self.dense_x.size * len(self.dense_x)
+
+    def predict(self, points: Array) -> Array:
+        """Xθ, for one point (p) or many (k x p)."""
+        return points @ self.x if self.levels is None else self.levels.predict(points)
+
+    def total(self, values: Array) -> Array:
+        """X'v, for one value a row (n) or many (k x n)."""
+        return values @ self.x.T if self.levels is None else self.levels.total(values)
+
+    def gram(self, weights: Array) -> Array:
+        """X'WX, for weights that are not negative."""
+        return gram(self.x, weights) if self.levels is None else self.levels.gram(weights)
+
+    def times_trials(self, values: Values) -> Values | Array:
+        return values if self.trials is None else values * self.trials
+
+    def blocks(self, width: int) -> list["Rows"]:
+        """Split evenly, for a pass whose arrays have `width` cells in each row."""
+        most_rows = max(BLOCK_CELLS // width, MIN_BLOCK_ROWS)
+        if len(self) <= 1.5 * most_rows:
+            return [self]
+        size = -(-len(self) // (2 * -(-len(self) // (2 * most_rows))))
+        return [self[start : start + size] for start in range(0, len(self), size)]
+
+    def single_precision(self) -> "Rows":
+        """These rows in float32. The copy is kept only if it is small beside the whole design."""
+        is_small = self.levels is not None or (self.x.flags.owndata and self.x.size <= BLOCK_CELLS)
+        return self._kept_single_precision if is_small else self._to_single_precision()
+
+    @cached_property
+    def _kept_single_precision(self) -> "Rows":
+        return self._to_single_precision()
+
+    def _to_single_precision(self) -> "Rows":
+        trials, minority, offset = (v if v is None else v.astype(np.float32) for v in self._vectors)
+        if self.levels is None:
+            return Rows(self.x.astype(np.float32), trials, minority, offset)
+        return Rows(self.x, trials, minority, offset, self.levels.single_precision())
+
+    def with_added_trials(self, added: Array) -> "Rows":
+        """These rows with `added` more trials each, half of them events."""
+        trials = added + (1.0 if self.trials is None else self.trials)
+        minority = added / 2 + (0.0 if self.minority is None else self.minority)
+        return replace(self, trials=trials, minority=minority)

@@ -1,0 +1,1 @@
+"""Finding maxima: from one start, from many side by side, and the search for the highest."""

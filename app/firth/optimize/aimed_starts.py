@@ -1,0 +1,115 @@
+"""Starts aimed at the rows that cause other maxima.
+
+A doubtful row can be in two states. It can be *captured*, held near π = ½ for the information that
+it gives there, or *released* to where the other rows put it. Leave the row out, and treat the rest
+of the objective as quadratic along the cheapest move that changes its log-odds η. What remains is
+a function of one variable,
+
+    φ(η) = l_row(η) + ½ log(1 + q w(η)) + g(η - η̂) - (η - η̂)² / (2κs),
+
+where q is the variance of η without the row, s is the same within the constraint, and g is the
+pull of the rest. Each other mode of φ gives a start. The rest is usually flatter than its
+information says, and the *stretch* κ allows for that.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from app.firth.optimize.suspects import Suspects
+from app.firth.sample import Array, Indices
+
+# φ' is a straight line beyond ±40, where w vanishes, so one far point on each side is enough.
+_GRID = np.concatenate([[-1e15], 2 * np.sinh(np.linspace(-3.7, 3.7, 39)), [1e15]])
+
+
+class Aim(NamedTuple):
+    """How hard to look."""
+
+    stretches: Array
+    """Each κ to try, in increasing order."""
+    modes: int
+    """How many modes of φ to try for each problem."""
+    release_variance: float
+    """A captured row with s over this is released whatever φ says. When a second outlier holds up
+    the rest, the rest is far from quadratic, and φ cannot see past it."""
+    release_distances: tuple[float, ...]
+    """How far, as multiples of the distance at which the row stops giving information."""
+
+    @property
+    def least_variance(self) -> float:
+        """The least s at which φ can have two modes: the row's own curvature must beat 1 / κs.
+
+        With t = qw, that curvature is ½ t / (1 + t)² - t / q at most, which peaks at this t.
+        """
+        stretch = self.stretches[-1]
+        t = (math.sqrt(1 + 8 * stretch) - 1) / (4 * stretch)
+        return float(2 * (1 + t) ** 2 * (t + 1 / stretch) / t)
+
+
+class Starts(NamedTuple):
+    owners: Indices
+    """The problem that each start is for."""
+    points: Array
+    targets: Array
+    """The x of the row that each start is aimed at, or NaN."""
+
+
+def aimed_starts(suspects: Suspects, points: Array, aim: Aim) -> Starts:
+    """The most promising starts for each problem, from the stationary point that it has reached."""
+    at, moves = _best_modes(suspects, aim)
+    (held,) = (suspects.is_captured & (suspects.free_variances > aim.release_variance)).nonzero()
+    if len(held):
+        # A row gives information until its log-odds is well below -log q.
+        releases = np.outer(aim.release_distances, -6 - 2 * np.log(suspects.variances[held]))
+        at, moves = np.append(at, np.tile(held, len(releases))), np.append(moves, releases)
+    owners = suspects.owners[at]
+    return Starts(owners, points[owners] + suspects.directions[at] * moves[:, None], suspects.x[at])
+
+
+def _best_modes(suspects: Suspects, aim: Aim) -> tuple[Indices, Array]:
+    """The suspect and the move η - η̂ of the few modes that each problem should try."""
+    at, moves, stretches, gains = _other_modes(suspects, aim.stretches)
+    # Stretch inflates a mode's gain, so some of the gain is taken back.
+    ranked = np.lexsort((np.log(stretches) / 4 - gains, suspects.owners[at]))
+    owners = suspects.owners[at[ranked]]
+    chosen = ranked[np.arange(len(owners)) - owners.searchsorted(owners) < aim.modes]
+    return at[chosen], moves[chosen]
+
+
+def _other_modes(suspects: Suspects, stretches: Array) -> tuple[Indices, Array, Array, Array]:
+    """For each other mode of φ: its suspect, η - η̂, the least κ that shows it, and its gain."""
+    trials, here, free = suspects.trials, suspects.log_odds, suspects.free_variances
+    scales = trials * suspects.variances
+    pulls = suspects.slopes - _own_slope(here, trials, scales)
+    moves = _GRID - here[:, None]
+    slopes = _own_slope(_GRID, trials[:, None], scales[:, None]) + pulls[:, None]
+    slopes = slopes[:, None] - (moves / free[:, None])[:, None] / stretches[:, None]
+    is_rising = slopes > 0
+    is_other = moves[:, :-1] * moves[:, 1:] > 0
+    is_mode = (is_rising[..., :-1] > is_rising[..., 1:]) & is_other[:, None]
+    is_least = is_mode.any(axis=-1).cumsum(axis=1) == 1
+    at, ranks, cells = (is_mode & is_least[..., None]).nonzero()
+
+    before, after = slopes[at, ranks, cells], slopes[at, ranks, cells + 1]
+    move = (moves[at, cells + 1] * before - moves[at, cells] * after) / (before - after)
+    own = _own_value(here[at] + [[0], [1]] * move, trials[at], scales[at])
+    rest = move * (pulls[at] - move / (2 * stretches[ranks] * free[at]))
+    return at, move, stretches[ranks], own[1] - own[0] + rest
+
+
+def _own_value(log_odds: Array, trials: Array, scales: Array) -> Array:
+    """l_row + ½ log(1 + qw), where `scales` is qm. The term yη is linear, and is a part of g."""
+    loss = np.logaddexp(0, log_odds)
+    value: Array = np.log1p(scales * np.exp(log_odds - 2 * loss)) / 2 - trials * loss
+    return value
+
+
+def _own_slope(log_odds: Array, trials: Array, scales: Array) -> Array:
+    """The derivative of `_own_value`: -mπ + h(½ - π), with the leverage h = qw / (1 + qw)."""
+    probability = expit(log_odds)
+    odds = scales * (probability * expit(-log_odds))
+    slope: Array = odds / (1 + odds) * (0.5 - probability) - trials * probability
+    return slope

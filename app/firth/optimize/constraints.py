@@ -1,0 +1,89 @@
+"""What each of many problems holds fixed while the objective is maximised."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from app.firth.likelihood.inverses import Inverses
+from app.firth.matrices import TINY, inverse_root
+from app.firth.sample import Array, Indices, Mask
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """One line for each problem, which is of one of four kinds.
+
+    - A *limit* makes a'θ as large as it can be while the objective stays at a cut-off.
+    - A *held* problem keeps a'θ as it is at the start.
+    - A *joint* problem keeps several combinations Aθ as they are at the start.
+    - A *free* problem has no constraint.
+    """
+
+    directions: Array
+    """a, or zeros for a joint or a free problem."""
+    cutoffs: Array
+    """NaN for all but limits."""
+    joint: Indices
+    """The position of A in `bases`, or -1."""
+    bases: list[Array]
+    """Each A, with orthonormal rows."""
+
+    @staticmethod
+    def holding(directions: Array) -> "Constraints":
+        """Held problems, or free ones where a direction is zero."""
+        count = len(directions)
+        return Constraints(directions, np.full(count, np.nan), np.full(count, -1), [])
+
+    def take(self, which: Indices | Mask) -> "Constraints":
+        parts = self.directions[which], self.cutoffs[which], self.joint[which]
+        return Constraints(*parts, self.bases)
+
+    def held(self) -> "Constraints":
+        """These problems, with each limit held where it starts."""
+        return replace(self, cutoffs=np.full(len(self.cutoffs), np.nan))
+
+    def std_errors(self, inverse: Array) -> Array:
+        """Of each a'θ, given I⁻¹."""
+        errors: Array = np.sqrt(np.vecdot(self.directions @ inverse, self.directions))
+        return errors
+
+    @cached_property
+    def is_limit(self) -> Mask:
+        return ~np.isnan(self.cutoffs)
+
+    @cached_property
+    def joint_problems(self) -> list[tuple[Indices, Array]]:
+        """Each A that is in use, after the problems that hold it."""
+        used = sorted(set(self.joint.tolist()) - {-1})
+        return [((self.joint == at).nonzero()[0], self.bases[at]) for at in used]
+
+    def confine(self, moves: Array, inverses: Inverses) -> Array:
+        """The nearest moves, in the metric of the information, that leave a'θ or Aθ as it is.
+
+        `moves` holds several for each problem (k x r x p).
+        """
+        directions = self.directions[:, None]
+        # A nearly singular V loses digits of the constraint, and the plain round restores them.
+        for sideways in (inverses.times(directions), directions):
+            variances = np.maximum(sideways @ directions.mT, TINY)
+            moves = moves - (moves @ directions.mT / variances) * sideways
+        for which, basis in self.joint_problems:
+            moves[which] = confine_jointly(moves[which], basis, inverses, which)
+        return moves
+
+
+def whitened_constraints(basis: Array, inverses: Inverses, which: Indices) -> tuple[Array, Array]:
+    """RA and RAV at each of the points `which`, where R'R = (AVA')⁻¹."""
+    sideways = inverses.times(basis[None].repeat(len(which), axis=0), which)
+    roots = inverse_root(sideways @ basis.T)
+    return roots @ basis, roots @ sideways
+
+
+def confine_jointly(moves: Array, basis: Array, inverses: Inverses, which: Indices) -> Array:
+    """m - VA'(AVA')⁻¹Am, for several moves m at each of the points `which`."""
+    held, sideways = whitened_constraints(basis, inverses, which)
+    moves = moves - moves @ held.mT @ sideways
+    # A nearly singular V loses digits of the constraint, and this plain projection restores them.
+    confined: Array = moves - moves @ basis.T @ basis
+    return confined

@@ -1,0 +1,125 @@
+"""Look for the other local solutions of some problems, since the objective is not concave."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import Problem
+from app.firth.likelihood.rows import Rows
+from app.firth.matrices import inverse_root
+from app.firth.optimize.aimed_starts import Aim, Starts, aimed_starts
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
+from app.firth.optimize.suspects import find_suspects, find_twins
+from app.firth.sample import Array, Indices, Mask
+
+# With no q over this at a stationary point, it is proven to be the highest (docs/method.md).
+PROVEN_VARIANCE = 2.0
+# In a smaller table several rows easily move together, which no start aimed at one row foresees.
+FEW_ROWS = 150
+# Nine in ten other maxima show with this little stretch, and most tables then need few starts.
+NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_variance=100.0, release_distances=(2.0,))
+WIDE_AIM = Aim(
+    np.array([1.0, 2.0, 4.0, 8.0, 32.0]),
+    modes=4,
+    release_variance=9.0,
+    release_distances=(1.0, 4.0),
+)
+# Enough to tell which local solution a start leads to, and enough to report.
+EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
+FINAL = Stopping(tolerance=4e-3, max_steps=200)
+# A start has failed once the row that it moved is back within this much of its old log-odds.
+RETURNED = 0.75
+# It has failed too if its slope, kept up for this many standard errors, would not be enough.
+LONGEST_CLIMB = 4.0
+
+
+class Search:
+    """Proposes starts for problems on one table, and solves them in double precision."""
+
+    def __init__(self, problem: Problem, points: int) -> None:
+        self.rows = problem.rows
+        self.batch = Batch(self.rows, points)
+        self.is_broad = needs_broad_search(problem)
+
+    @cached_property
+    def _twins(self) -> list[Rows]:
+        return find_twins(self.rows)
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
+
+    def solve(self, constraints: Constraints, starts: Array, stopping: Stopping) -> Solutions:
+        return maximise(self.batch.evaluate, self.batch.size, constraints, starts, stopping)
+
+    def explore(
+        self, constraints: Constraints, starts: Starts, origins: Array, to_beat: Array
+    ) -> Solutions:
+        """Follow each start until it settles, falls back to its problem's origin, or cannot win."""
+        origins, to_beat = origins[starts.owners], to_beat[starts.owners]
+
+        def gives_up(live: Indices, points: Array, values: Array, lengths: Array) -> Mask:
+            shifts = np.abs(np.vecdot(starts.targets[live], points - origins[live]))
+            has_returned = np.maximum(shifts, lengths) < RETURNED
+            return has_returned | (values + LONGEST_CLIMB * lengths < to_beat[live])
+
+        stopping = EXPLORING._replace(gives_up=gives_up)
+        return self.solve(constraints.take(starts.owners), starts.points, stopping)
+
+    def aimed(
+        self, constraints: Constraints, points: Array, max_variances: Array, aim: Aim
+    ) -> list[Starts]:
+        """Starts that capture or release one doubtful row each, from these stationary points."""
+        (doubtful,) = (max_variances > PROVEN_VARIANCE).nonzero()
+        if len(doubtful) and not self._twins:
+            (doubtful,) = (max_variances > aim.least_variance).nonzero()
+        starts = []
+        for first in range(0, len(doubtful), self.batch.size):
+            which = doubtful[first : first + self.batch.size]
+            held, at = constraints.take(which), points[which]
+            suspects = find_suspects(self.batch, self._twins, held, at, aim.least_variance)
+            if len(suspects.owners) and len((aimed := aimed_starts(suspects, at, aim)).owners):
+                starts.append(aimed._replace(owners=which[aimed.owners]))
+        return starts
+
+    def scattered(self, points: Array, top: Point, count: int) -> Array:
+        """Random points round each one (k x count x p), at several distances and steepnesses.
+
+        They are scattered as if no row were captured.
+        """
+        freedom = np.maximum(1 - top.leverages(), 1e-4) ** 2
+        root = inverse_root(self.rows.gram(top.weights() * freedom))
+        shape = len(points), count
+        noise = self._random.standard_normal((*shape, len(root))) @ root
+        moved = points[:, None] + noise * 2.0 ** self._random.uniform(-2.0, 1.5, (*shape, 1))
+        return moved * 2.0 ** self._random.uniform(-1.0, 3.0, (*shape, 1))
+
+
+def may_have_several_solutions(problem: Problem, max_variance: float) -> bool:
+    """False where it is proven, from the largest q at some solutions, that they are the highest."""
+    if max_variance <= PROVEN_VARIANCE:
+        return False
+    return len(problem.rows) >= FEW_ROWS or not problem.is_saturated()
+
+
+def needs_broad_search(problem: Problem) -> bool:
+    """Whether random starts must join the aimed ones: few rows, or fewer events than columns."""
+    return len(problem.rows) < FEW_ROWS or problem.rarer_outcomes < len(problem.rows.dense_x)
+
+
+def nearest_starts(held: Constraints, points: Array, wanted: Array, inverse: Array) -> Starts:
+    """The starts nearest to `wanted` (p, or k x r x p) that hold what each problem's point does."""
+    moves = held.confine(wanted - points[:, None], Inverses(inverse))
+    owners = np.arange(len(points)).repeat(moves.shape[1])
+    starts = points[owners] + moves.reshape(len(owners), -1)
+    return Starts(owners, starts, np.full(starts.shape, np.nan))
+
+
+def join(starts: Sequence[Starts]) -> Starts:
+    parts = zip(*starts, strict=True)
+    return starts[0] if len(starts) == 1 else Starts._make(map(np.concatenate, parts))

@@ -1,0 +1,146 @@
+"""The rows that could give the objective another maximum, as seen from a stationary point.
+
+They are rows whose log-odds the other rows say little about: an outlier, a mistyped amount, or
+the last rows that inform a coefficient. Several rows that share an outlying value, such as a
+placeholder, move as one. They are *twins*, and count as one row.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from app.firth.likelihood import objective
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.objective import Prediction
+from app.firth.likelihood.rows import Rows
+from app.firth.matrices import TINY
+from app.firth.optimize.constraints import Constraints, whitened_constraints
+from app.firth.sample import Array, Indices, Mask
+
+# How many single rows are looked at closely for each problem.
+SUSPECTS = 8
+# A row with this leverage is captured, alone or with a few rows like it.
+CAPTURED = 0.2
+# Twins are this many times further from their column's centre than the next row is.
+TWIN_GAP = 3.0
+# A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
+# level, which is harmless, unless it has a wild value: one this many times the next.
+LEVERAGE_ROUNDING, WILD_GAP = 1e-12, 1e3
+
+
+class Suspects(NamedTuple):
+    """One entry for each pair of a problem and a row that is doubtful in it."""
+
+    owners: Indices
+    """The problem."""
+    x: Array
+    trials: Array
+    log_odds: Array
+    is_captured: Mask
+    """Whether the row gives much of the information on its own log-odds."""
+    variances: Array
+    """Of the log-odds, with the row left out of the fit."""
+    free_variances: Array
+    """The same, counting only the moves that the problem's constraint allows."""
+    directions: Array
+    """The cheapest such move that raises the log-odds by one."""
+    slopes: Array
+    """Of the objective along that move. It is nearly zero."""
+
+
+def find_twins(rows: Rows) -> list[Rows]:
+    """Each set of rows with one outcome that lie together, far out in one column.
+
+    A row with a wild value makes a set by itself.
+    """
+    sizes = np.sort(np.abs(rows.dense_x))
+    has_gap = (sizes[:, 1:] > TWIN_GAP * sizes[:, :-1]) & (sizes[:, :-1] > 0)
+    has_gap[:, : len(rows) // 2] = False
+    twins = []
+    for column in has_gap.any(axis=1).nonzero()[0]:
+        values, edges = rows.dense_x[column], [*sizes[column, :-1][has_gap[column]], np.inf]
+        for low, high in pairwise(edges):
+            for signed in (values, -values):
+                members = ((low < signed) & (signed <= high)).nonzero()[0]
+                if len(members) > 1 or signed[members].sum() > WILD_GAP * low:
+                    twins.append(rows[members])
+    return twins
+
+
+def find_suspects(
+    batch: Batch, twins: list[Rows], constraints: Constraints, points: Array, least_variance: float
+) -> Suspects:
+    """The rows and sets of twins whose `free_variances` are over `least_variance`."""
+    rows = batch.rows
+    chosen, inverses, gradients = _cheapest_to_capture(batch, constraints, points)
+    x = rows.x.T[chosen]
+    log_odds = np.matvec(x, points) + (0.0 if rows.offset is None else rows.offset[chosen])
+    trials = np.ones(chosen.shape) if rows.trials is None else rows.trials[chosen]
+    if twins:
+        merged = zip((x, log_odds, trials), *(_as_one_row(t, points) for t in twins), strict=True)
+        x, log_odds, trials = (np.concatenate(parts, axis=1) for parts in merged)
+    weights = trials / (2 + 2 * np.cosh(log_odds))
+    moves = inverses.times(x)
+    directions = constraints.confine(moves, inverses)
+    variances, free = np.vecdot(moves, x), np.vecdot(directions, x)
+    directions /= free[..., None]
+    leverages, slopes = objective.leverages(weights, variances), np.matvec(directions, gradients)
+    variances, free = _left_out(variances, weights), _left_out(free, weights)
+    fields = x, trials, log_odds, leverages > CAPTURED, variances, free, directions, slopes
+    is_doubtful = free > least_variance
+    is_doubtful[:, : chosen.shape[1]] &= leverages[:, : chosen.shape[1]] < 1 - LEVERAGE_ROUNDING
+    return Suspects._make([is_doubtful.nonzero()[0], *(field[is_doubtful] for field in fields)])
+
+
+def _left_out(variances: Array, weights: Array) -> Array:
+    """q / (1 - wq): the variance of a row's log-odds from the other rows alone."""
+    remainders: Array = np.maximum(1 - weights * variances, LEVERAGE_ROUNDING)
+    return variances / remainders
+
+
+def _cheapest_to_capture(
+    batch: Batch, constraints: Constraints, points: Array
+) -> tuple[Indices, Inverses, Array]:
+    """The single rows to look at for each problem (k x r), with I⁻¹ and the gradient."""
+    inverses, blocks = batch.row_values(points)
+    sideways = inverses.times(constraints.directions[:, None])[:, 0]
+    sideways /= np.sqrt(np.vecdot(sideways, constraints.directions) + TINY)[:, None]
+    joint = [
+        (which, whitened_constraints(basis, inverses, which)[1])
+        for which, basis in constraints.joint_problems
+    ]
+    gradients, lines = np.zeros(points.shape), np.arange(len(points))[:, None]
+    chosen, costs, first = [], [], 0
+    for prediction, weights, variances in blocks:
+        rows, leverages = prediction.rows, objective.leverages(weights, variances)
+        gradients += objective.modified_score(prediction, leverages)
+        free = variances - np.square(rows.predict(sideways))
+        for which, several in joint:
+            free[which] -= [np.square(rows.predict(each)).sum(axis=0) for each in several]
+        free = _left_out(np.maximum(free, TINY), weights)
+        # Capture loses about η² / 2κs of likelihood, for a usual κ, and gains ½ log s of penalty.
+        cost = np.square(prediction.log_odds) / (4 * free) - np.log(free)
+        cost[leverages > 1 - LEVERAGE_ROUNDING] = np.inf
+        cheapest = _lowest(cost)
+        chosen.append(cheapest + first)
+        costs.append(cost[lines, cheapest])
+        first += len(rows)
+    if len(chosen) == 1:
+        return chosen[0], inverses, gradients
+    return np.hstack(chosen)[lines, _lowest(np.hstack(costs))], inverses, gradients
+
+
+def _lowest(costs: Array) -> Indices:
+    return costs.argpartition(min(SUSPECTS, costs.shape[1] - 1))[:, :SUSPECTS]
+
+
+def _as_one_row(twins: Rows, points: Array) -> tuple[Array, Array, Array]:
+    """The x, log-odds and trials of a row that weighs as much as the twins, at each point."""
+    prediction = Prediction(twins, points)
+    weights = objective.weights(prediction)
+    total = weights.sum(axis=1, keepdims=True)
+    expected = prediction.expected.sum(axis=1, keepdims=True)
+    odds = expected / twins.times_trials(prediction.complement).sum(axis=1, keepdims=True)
+    return (twins.total(weights) / total)[:, None], np.log(odds), total * (1 + odds) ** 2 / odds
