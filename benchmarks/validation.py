@@ -28,8 +28,8 @@ def read_request(path: Path) -> Synthetic:
 
 
 def time_ours(port: int, tables: list[Synthetic]) -> tuple[float, float]:
-    """The total seconds and the mean AUC. The call also fits the whole table, with its limits."""
-    runs = [time_post(port, as_body(table, validation={})) for table in tables]
+    """The total seconds and the mean AUC. The call also fits the whole table."""
+    runs = [time_post(port, as_body(table, validation={}, inference="wald")) for table in tables]
     areas = [reply["validation"]["auc"] for _, reply in runs]
     return sum(seconds for seconds, _ in runs), float(np.mean(areas))
 

@@ -3,7 +3,7 @@
 `fit` finds the estimate; everything else starts from the `Fit`. docs/method.md has the mathematics.
 """
 
-from app.firth.calibration import Calibrated, flac, flic, match_rate
+from app.firth.calibration import Calibrated, find_shift, flac, flic, match_rate
 from app.firth.errors import (
     CalibrationUndefinedError,
     FirthError,
@@ -15,6 +15,7 @@ from app.firth.fit import Fit, fit
 from app.firth.inference.curves import ProfileCurves, profile_curves
 from app.firth.inference.intervals import Inference, profile_inference, wald_inference
 from app.firth.inference.sandwich import Dependence, widen_calibrated
+from app.firth.refits import Refitter
 from app.firth.sample import Sample
 from app.firth.separation.detection import Separation, find_separation
 from app.firth.threads import set_threads
@@ -29,10 +30,12 @@ __all__ = [
     "NotConvergedError",
     "ProfileCurves",
     "RankDeficientError",
+    "Refitter",
     "Sample",
     "Separation",
     "TooFewTrialsError",
     "find_separation",
+    "find_shift",
     "fit",
     "flac",
     "flic",

@@ -30,12 +30,11 @@ class Calibrated:
     probabilities: Array
 
 
-@np.errstate(all="ignore")
 def match_rate(fit: Fit, rate: float) -> Calibrated:
     """Shift the intercept, as a known amount, until the trials' mean probability is `rate`."""
     if not fit.sample.has_intercept:
         raise CalibrationUndefinedError("no_intercept")
-    shift = _find_shift(fit.log_odds, fit.sample.trials, rate, 1 - rate)
+    shift = find_shift(fit.log_odds, fit.sample.trials, rate, 1 - rate)
     estimates, log_odds = _shifted(fit.estimates, shift), fit.log_odds + shift
     return _calibrated(estimates, fit.covariance_root, log_odds, expit(log_odds))
 
@@ -49,7 +48,7 @@ def flic(fit: Fit) -> Calibrated:
     changes: it is the root's row for that log-odds, less the slopes' part in it.
     """
     sample, root = fit.sample, fit.covariance_root
-    shift = _find_shift(fit.log_odds, sample.trials, *_count_outcomes(fit))
+    shift = find_shift(fit.log_odds, sample.trials, *_count_outcomes(fit))
     log_odds = fit.log_odds + shift
     probabilities = expit(log_odds)
     sums_before = sample.x @ (sample.trials * fit.probabilities * expit(-fit.log_odds))
@@ -99,7 +98,8 @@ def _count_outcomes(fit: Fit) -> tuple[float, float]:
     return events, others
 
 
-def _find_shift(log_odds: Array, trials: Array, events: float, others: float) -> float:
+@np.errstate(all="ignore")
+def find_shift(log_odds: Array, trials: Array, events: float, others: float) -> float:
     """The amount to add to the log-odds so that expected events are to non-events as given.
 
     Newton's method works on the logarithm of that ratio, which is nearly a straight line in the

@@ -97,7 +97,7 @@ def analyse(
         timer.enter("inference")
         inference = infer(fit, options.confidence_level, groups, contrasts, dependence)
         fit = inference.fit
-        calibrated = calibrate(fit, options.calibration)
+        calibrated = _calibrate(fit, options.calibration)
         timer.enter("separation")
         separation = firth.find_separation(fit)
     except firth.FirthError as error:
@@ -122,7 +122,7 @@ def analyse(
     )
 
 
-def calibrate(fit: firth.Fit, options: CalibrationOptions | None) -> firth.Calibrated | None:
+def _calibrate(fit: firth.Fit, options: CalibrationOptions | None) -> firth.Calibrated | None:
     """The calibration asked for. By default it is FLIC, and None where that does not exist."""
     if options is None:
         try:

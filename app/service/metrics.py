@@ -79,11 +79,13 @@ class Ranking(NamedTuple):
         return others / others[-1], events / events[-1]
 
     def auc_and_ks(self) -> tuple[float, float] | None:
-        """None unless both outcomes occur. The trapezoids count a tie as one half."""
+        """None unless both outcomes occur. A tie counts as half a pair in order."""
         if not self.events.any() or not self.others.any():
             return None
-        others, events = self.roc_curve()
-        return float(np.trapezoid(events, others)), float(np.abs(events - others).max())
+        others, events = self.others.cumsum(), self.events.cumsum()
+        pairs_in_order = self.events @ (others - self.others / 2)
+        gaps = np.abs(events / events[-1] - others / others[-1])
+        return min(float(pairs_in_order / (events[-1] * others[-1])), 1.0), float(gaps.max())
 
     def auc_limits(self, confidence_level: float, squared: "Ranking") -> tuple[float, float] | None:
         """Limits from DeLong's variance, on the logit scale. None without two of each outcome.

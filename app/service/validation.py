@@ -2,15 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from app import budget, firth
+from app import budget
 from app.design.feature import Floats
-from app.design.folds import FoldDesigns
 from app.design.training import Training
 from app.design.wording import notice
 from app.errors import InvalidError
@@ -18,9 +16,10 @@ from app.limits import Limits
 from app.schemas.base import Notice
 from app.schemas.fit_request import FitOptions, ValidationOptions
 from app.schemas.fit_response import Metrics, ValidationSummary
-from app.service.analysis import Analysis, calibrate, set_up
+from app.service.analysis import Analysis, set_up
+from app.service.fold_fits import FoldFitter
 from app.service.metrics import Ranking
-from app.service.splits import Splitter
+from app.service.splits import Fold, Splitter
 from app.service.timing import Timer
 from app.tables import Table
 
@@ -107,50 +106,16 @@ def _run_repeats(
     weights = training.exposure.sampling_weights
     splitter = Splitter(training.counts, weights, training.clusters, settings.folds)
     budget.claim_seconds(_seconds(training, settings.folds * len(repeats)))
-    designs = FoldDesigns(training)
-    results = []
-    for repeat in repeats:
-        rankings = []
-        for fold in splitter.split(settings.seed, repeat):
-            events = splitter.whole.events - fold.events
-            trials = events + (splitter.whole.others - fold.others)
-            x = designs.matrix(trials)
-            sample = firth.Sample(x, events, trials, training.offset, training.design.has_intercept)
-            log_odds = _predict(sample, options)
-            rankings.append(Ranking.of_fitted(log_odds, fold.events, fold.events + fold.others))
-        results.append(_measure(rankings))
-    return results
+    fitter = FoldFitter(options, training, settings.folds)
+    return [_measure(fitter.predict(splitter.split(settings.seed, repeat))) for repeat in repeats]
 
 
-def _predict(sample: firth.Sample, options: FitOptions) -> Floats:
-    """Fit and calibrate on the sample's trials, and give the log-odds of all its rows."""
-    try:
-        fit = _fit_independent_columns(sample)
-        return (calibrate(fit, options.calibration) or fit).log_odds
-    except firth.FirthError as error:
-        raise InvalidError(
-            "validation_failed",
-            "The model could not be fitted to one of the folds. Raise `validation.folds`, so that "
-            "each fit has more of the trials, or leave `validation` out.",
-        ) from error
-
-
-def _fit_independent_columns(sample: firth.Sample) -> firth.Fit:
-    """Fit without the columns that these trials cannot tell from others, such as a rare flag."""
-    while True:
-        try:
-            return firth.fit(sample)
-        except firth.RankDeficientError as error:
-            is_kept = np.count_nonzero(sample.x[:, sample.trials > 0], axis=1) > 0
-            if is_kept.all():
-                is_kept[max(error.columns)] = False
-            if not is_kept.any():
-                raise
-            sample = replace(sample, x=sample.x[is_kept])
-
-
-def _measure(folds: list[Ranking]) -> Metrics:
+def _measure(predictions: Iterable[tuple[Fold, Floats]]) -> Metrics:
     """The metrics of one repeat. AUC compares only loans that one and the same fit has scored."""
+    folds = [
+        Ranking.of_fitted(log_odds, fold.events, fold.events + fold.others)
+        for fold, log_odds in predictions
+    ]
     areas = [found[0] for fold in folds if (found := fold.auc_and_ks())]
     auc = statistics.fmean(areas) if areas else None
     gini = None if auc is None else 2 * auc - 1
