@@ -1,6 +1,7 @@
 """The front page, the report and /docs are tested in the Chromium that is on the PATH.
 
-With TEST_BROWSER=firefox-esr they run in that instead, over WebDriver BiDi.
+With TEST_BROWSER=firefox-esr they run in that instead, over WebDriver BiDi. That needs Playwright
+1.64: later ones send a command that Firefox 153 lacks.
 """
 
 import os
@@ -8,6 +9,8 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.api.browser.steps import DOWNLOADS
 
 expect.set_options(timeout=30_000)
 
@@ -20,10 +23,11 @@ def browser():
         pytest.skip(f"{name} is not on the PATH")
     assert program, f"CI must have {name}"
     with sync_playwright() as playwright:
+        options = {"executable_path": program, "downloads_path": DOWNLOADS.name}
         if "firefox" in name:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+            yield playwright.firefox.launch(channel="moz-firefox", **options)
         else:
-            yield playwright.chromium.launch(executable_path=program)
+            yield playwright.chromium.launch(**options)
 
 
 @pytest.fixture

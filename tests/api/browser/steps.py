@@ -1,13 +1,16 @@
-"""What a user does on the form."""
+"""What a user does on the form and in /docs."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import ROOT
+from benchmarks.harness import ROOT, wait_until
 from tests.report.document import Document
 
 LOANS = ROOT / "examples/loans.csv"
+DOWNLOADS = TemporaryDirectory()
 PHONE = {"width": 390, "height": 740}
 FITS_THE_SCREEN = "document.documentElement.scrollWidth <= innerWidth"
 
@@ -59,19 +62,42 @@ def write_csv(path, header, rows):
     return path
 
 
-def saved(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return download.value.path().read_text(encoding="utf-8-sig")
+def saved(control):
+    """Click, and read the file that arrives. Firefox's driver does not report such downloads."""
+    folder = Path(DOWNLOADS.name)
+
+    def finished():
+        files = list(folder.iterdir())
+        is_done = len(files) == 1 and files[0].suffix not in (".crdownload", ".part")
+        return files[0] if is_done and files[0].stat().st_size else None
+
+    control.click()
+    wait_until(finished)
+    text = finished().read_text(encoding="utf-8-sig")
+    finished().unlink()
+    return text
 
 
 def get_report(page):
     press(page, "Get the report")
     expect(page.locator("#result-title")).to_be_focused()
-    return Document(saved(page, page.get_by_role("link", name="Download the report")))
+    return Document(saved(page.get_by_role("link", name="Download the report")))
 
 
 def request_shown(page):
     """The request in the curl call, which is the one that the form would send."""
     command = page.locator("#curl").text_content()
     return json.loads(command[command.index("request=") + 8 : command.rindex("'")])
+
+
+def try_out(page, url, summary):
+    """Go from the form to an operation in /docs."""
+    page.goto(url)
+    page.get_by_role("link", name="API reference").click()
+    page.get_by_text(summary, exact=True).click()
+    press(page, "Try it out")
+
+
+def execute(page):
+    press(page, "Execute")
+    expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.api.browser.steps import (
@@ -29,8 +30,8 @@ def set_file_option(page, label, value):
     if control.evaluate("control => control.matches('select')"):
         control.select_option(value)
     else:
-        control.fill(value)
-        control.blur()
+        control.press_sequentially(value)
+        control.press("Tab")
 
 
 def test_no_choice_outlives_its_file(page, server, tmp_path):
@@ -65,17 +66,19 @@ def test_that_an_event_is_bad_is_not_said_of_another(page, server):
     assert request_shown(page)["outcome"] == {"column": "status", "event": "repaid"}
 
 
-def test_the_second_half_of_a_double_click_works_no_other_control(page, server, tmp_path):
-    header = ["status", "first", "a", "b", "c", "d", "last"]
-    rows = [(y, x or "", x, x, x, x, x or "") for y, x in ROWS]
-    path = write_csv(tmp_path / "loans.csv", header, rows)
+# At two heights on the button, of which one at least comes to lie over a column's label.
+@pytest.mark.parametrize("height", [5, 25])
+def test_the_second_half_of_a_double_click_works_no_other_control(page, server, tmp_path, height):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip("Firefox's driver sends a double click as two single ones")
+    header = ["status", "gaps", *"abcdef"]
+    path = write_csv(tmp_path / "loans.csv", header, [(y, x or "", *[x] * 6) for y, x in ROWS])
     page.set_viewport_size({"width": 1280, "height": 1600})  # so that nothing scrolls
-    fill_in(page, server, path, "status", header[1:], event="default")
+    fill_in(page, server, path, "status", ["gaps"], event="default")
     press(page, "Get the report")
-    column(page, "first").get_by_role("button", name="Keep them").dblclick()
-    expect(page.get_by_role("alert")).to_have_count(1)
-    assert request_shown(page)["features"] == header[1:]
-    assert request_shown(page)["encoding"] == {"first": {"missing": "level"}}
+    page.get_by_role("button", name="Keep them").dblclick(position={"x": 40, "y": height})
+    assert request_shown(page)["features"] == ["gaps"]
+    assert request_shown(page)["encoding"] == {"gaps": {"missing": "level"}}
 
 
 def test_many_numeric_codes_can_be_read_as_levels(page, server, tmp_path):

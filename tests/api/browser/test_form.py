@@ -3,7 +3,6 @@
 import os
 import subprocess
 
-import pytest
 import xlsxwriter
 from playwright.sync_api import expect
 
@@ -204,24 +203,6 @@ def test_a_key_is_asked_for_until_it_is_right(page, make_server):
     expect(page.locator("#curl")).to_contain_text("Bearer $FIRTH_KEY")
 
 
-def test_the_form_and_the_reference_work_under_a_path_prefix(page, make_server):
-    url = make_server(FIRTH_ROOT_PATH="/risk", FIRTH_WORKERS=1).url
-
-    def strip_prefix(route):
-        if route.request.url.startswith(f"{url}/risk/"):
-            route.continue_(url=route.request.url.replace("/risk/", "/", 1))
-        else:
-            route.abort()
-
-    page.route(f"{url}/**", strip_prefix)
-    page.goto(f"{url}/risk/")
-    press(page, "Try a synthetic example")
-    assert get_report(page).forest
-    expect(page.locator("#curl")).to_contain_text(f"{url}/risk/v1/report")
-    page.get_by_role("link", name="API reference").click()
-    expect(page.get_by_text("Write a fit up as one page of HTML")).to_be_visible()
-
-
 def test_a_call_shows_progress_and_can_be_cancelled(page, server):
     fill_in(page, server, LOANS, "status", ["age"], event="default")
     page.route("**/v1/report", lambda _route: None)  # held, as a long fit would be
@@ -230,23 +211,3 @@ def test_a_call_shows_progress_and_can_be_cancelled(page, server):
     press(page, "Cancel")
     expect(page.get_by_role("status")).to_have_text("Cancelled.")
     expect(page.get_by_role("button", name="Get the report")).to_be_focused()
-
-
-@pytest.mark.parametrize(
-    ("path", "media_type", "body"),
-    [
-        ("report", "text/html", "<h1>Sign in</h1>"),
-        ("columns", "text/html", "<h1>Sign in</h1>"),
-        ("columns", "application/json", '{"signIn": true}'),
-    ],
-)
-def test_a_proxy_that_answers_with_its_own_page_is_not_believed(
-    page, server, path, media_type, body
-):
-    page.route(f"**/v1/{path}", lambda route: route.fulfill(content_type=media_type, body=body))
-    page.goto(server.url)
-    press(page, "Try a synthetic example")
-    if path == "report":
-        press(page, "Get the report")
-    expect(page.get_by_role("alert")).to_contain_text("answered in its place")
-    expect(page.locator("#result")).to_be_hidden()

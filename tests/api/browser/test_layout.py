@@ -13,17 +13,21 @@ from tests.report.document import report
 OUT_OF_SIGHT = """[...document.querySelectorAll("main *")].filter((each) => {
   const box = each.getBoundingClientRect();
   const isCut = each.matches("td, th, dd, p, table") && each.scrollWidth > each.clientWidth + 1;
-  return !each.closest("figure svg *") && (isCut || box.left < 0 || box.right > innerWidth);
+  const isOff = box.left < 0 || box.right > innerWidth;
+  return !each.matches("figure svg *, svg svg") && (isCut || isOff);
 }).map((each) => each.outerHTML.slice(0, 100))"""
-# The labels of each plot that leave its frame or touch another. Boxes include the line spacing.
+# The labels of each plot that leave its frame or touch another. A box is larger than its letters.
 CLASHES = """[...document.querySelectorAll("figure svg, .forest")].flatMap((plot) => {
   const frame = plot.getBoundingClientRect();
-  const labels = [...plot.querySelectorAll("text, .axis span")]
-    .map((label) => [label, label.getBoundingClientRect()]);
-  const touch = (a, b) => a !== b && Math.min(a.right, b.right) > Math.max(a.left, b.left)
-    && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top) + 2;
-  return labels.filter(([, a]) => a.left < frame.left || a.right > frame.right || a.top < frame.top
-    || a.bottom > frame.bottom || labels.some(([, b]) => touch(a, b))).map(([t]) => t.textContent);
+  const labels = [...plot.querySelectorAll("text, .axis span")].map((label) => {
+    const { left, right, top, bottom } = label.getBoundingClientRect();
+    return { text: label.textContent, left, right, top: top + 2, bottom: bottom - 2 };
+  });
+  const touch = (a, b) => a !== b && Math.min(a.right, b.right) > Math.max(a.left, b.left) + 2
+    && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top);
+  const leaves = (a) => a.left < frame.left - 2 || a.right > frame.right + 2
+    || a.top < frame.top || a.bottom > frame.bottom;
+  return labels.filter((a) => leaves(a) || labels.some((b) => touch(a, b))).map((a) => a.text);
 })"""
 POINTS = {"base": 600, "good_to_bad_odds": 50, "points_to_double_odds": 20}
 

@@ -35,7 +35,7 @@ def choose_applicants(page, path):
 
 
 def saved_table(page, button):
-    return list(csv.DictReader(saved(page, page.get_by_role("button", name=button)).splitlines()))
+    return list(csv.DictReader(saved(page.get_by_role("button", name=button)).splitlines()))
 
 
 def test_a_second_file_is_scored_with_its_ids_and_the_scorecards_points(page, server, tmp_path):
@@ -78,9 +78,9 @@ def test_the_model_and_its_query_are_downloaded(page, server):
     report = fit_grades(page, server)
     unfold(page, "Take the model elsewhere")
     for name in ("Download it for the API", "Download the model document"):
-        assert json.loads(saved(page, page.get_by_role("link", name=name))) == report.model
+        assert json.loads(saved(page.get_by_role("link", name=name))) == report.model
     page.get_by_label("Database").select_option("SQLite")
-    query = saved(page, page.get_by_role("button", name="Download the SQL"))
+    query = saved(page.get_by_role("button", name="Download the SQL"))
     database = sqlite3.connect(":memory:")
     database.execute("CREATE TABLE applicants AS SELECT 'A' AS grade")
     intercept = report.model["coefficients"][0]["estimate"]
