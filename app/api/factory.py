@@ -26,13 +26,13 @@ from app.runner.worker import Setup
 from app.schemas.operations import Health, ModelsResponse
 from app.service.compression import GZIP_LEVEL, MIN_GZIP_BYTES
 from app.service.operations import OPERATIONS
-from app.service.warm_up import warm_up
+from app.service.warm_up import warm_up_json, warm_up_worker
 from app.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
     runner = Runner(
-        Setup(settings.cpus, warm_up, firth.set_threads),
+        Setup(settings.cpus, warm_up_worker, firth.set_threads),
         workers=settings.workers,
         memory=settings.memory_bytes,
         max_pending=settings.max_pending,
@@ -42,7 +42,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        await runner.start()
+        await runner.start(warm_up_json)
         try:
             yield
         finally:

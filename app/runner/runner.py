@@ -12,7 +12,7 @@ import asyncio
 import gc
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from threadpoolctl import threadpool_limits
@@ -40,7 +40,8 @@ class Runner:
         self.small = Admission(_MAX_SMALL_PENDING, math.inf)
         self.large = Admission(max_pending, memory)
 
-    async def start(self) -> None:
+    async def start(self, warm_up: Callable[[], None]) -> None:
+        """Return once the workers are warm, and `warm_up` has run in this process."""
         os.environ["POLARS_MAX_THREADS"] = str(self._setup.cpus)
         threadpool_limits(1, "blas")  # as in the workers, so that both give the same bytes
         inline.install_clock()
@@ -50,7 +51,7 @@ class Runner:
         self._short_lane = Lane(forks, Role("short", niceness=4), 1, short_job)
         any_job = Cost(math.inf, self._memory)
         self._main_lane = Lane(forks, Role("main", niceness=8), self._workers, any_job)
-        warm_here = asyncio.to_thread(self._setup.warm_up)
+        warm_here = asyncio.to_thread(warm_up)
         await asyncio.gather(warm_here, *(lane.start() for lane in self._lanes()))
         gc.freeze()  # A full collection over the libraries' objects would hold up the event loop.
 

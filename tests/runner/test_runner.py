@@ -26,7 +26,7 @@ def with_runner(scenario, memory=2**30):
         def run(job, *contents, is_urgent=False):
             return runner.run_in_worker(job, contents or [b""], is_urgent, budget.Cost(0, 0))
 
-        await runner.start()
+        await runner.start(jobs.warm_up)
         try:
             return await scenario(run)
         finally:
