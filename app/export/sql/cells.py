@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from app.design.feature import DOMAIN_FLOORS, UNREADABLE, UNSEEN, Feature
 from app.design.levels import MISSING_LEVEL, NUMBER, OTHER_LEVEL, level_key
@@ -31,9 +30,8 @@ _TRANSFORMS = {
 # The pairs of words that a database may turn into booleans when it loads a file.
 _TRUTH_WORDS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"), ("1", "0"))
 
-# A condition in SQL, and the code of the cells that meet it.
+# A condition or a value in SQL, and the code of the cells that meet it.
 Branch = tuple[str, int]
-Member = TypeVar("Member")
 
 
 class SqlCells(NamedTuple):
@@ -65,7 +63,7 @@ class CellReader:
         """Read the column. An amount beyond `largest_amount` counts as an overflow."""
         feature, names = self._feature, self._level_names
         if feature.type == "categorical":
-            return SqlCells(None, self._level(self._categories(), otherwise=UNSEEN), names)
+            return SqlCells(None, self._category(), names)
         if feature.type == "binned":
             return SqlCells(None, self._level([*self._special_numbers(), *self._bins()]), names)
 
@@ -88,10 +86,12 @@ class CellReader:
     def _name(self, role: str, sql: str) -> str:
         return self._steps.name(self._feature.name, role, sql)
 
-    def _level(self, branches: Iterable[Branch], otherwise: int | None = None) -> str:
-        default = "NULL" if otherwise is None else self._level_name(otherwise)
-        names = case("", [(when, self._level_name(code)) for when, code in branches], default)
+    def _level(self, branches: Iterable[Branch], default: str = "NULL") -> str:
+        names = self._choose("", branches, default)
         return self._name("level", self._flavour.exact.format(text=names))
+
+    def _choose(self, subject: str, branches: Iterable[Branch], default: str) -> str:
+        return case(subject, [(when, self._level_name(code)) for when, code in branches], default)
 
     def _level_name(self, code: int) -> str:
         code = self._feature.stand_in_code if code == UNSEEN else code
@@ -145,21 +145,30 @@ class CellReader:
         for edge, code in zip(edges, self._feature.bin_codes.tolist(), strict=True):
             yield f"{number} < {literal(edge)}", code
 
-    def _categories(self) -> Iterator[Branch]:
-        feature = self._feature
+    def _category(self) -> str:
+        """Try the cell as a float, as text and as a decimal, and else take it to be unseen."""
+        feature, flavour, string = self._feature, self._flavour, self._flavour.string
         missing = ["", *sorted(map(level_key, self._rules.missing))]
         codes = feature.index | dict.fromkeys(missing, feature.missing_code)
-        key = self._folded(codes)
-        yield from self._booleans(codes)
-        yield from self._floats(codes, key)
-        for code, keys in _by_code(codes.items()).items():
-            yield self._is_one_of(key, map(sql_key, keys)), code
+        key, is_float = self._folded(codes), flavour.is_float.format(cell=self._cell)
+
+        # Each CASE is the ELSE of the next. One list of conditions would be too deep for Trino.
+        level = self._level_name(UNSEEN)
         # The text 1.50 is the level 1.5, and 1981.0 the level 1981.
-        if numbers := [(text, code) for text, code in codes.items() if NUMBER.fullmatch(text)]:
+        if numbers := {text: code for text, code in codes.items() if NUMBER.fullmatch(text)}:
             pointed = f"REPLACE({key}, ',', '.')" if self._has_decimal_commas else key
-            trimmed = self._name("decimal", self._flavour.trim_zeros.format(text=pointed))
-            for code, keys in _by_code(numbers).items():
-                yield self._is_one_of(trimmed, [k if "." in k else f"{k}." for k in keys]), code
+            decimals = [(string(t if "." in t else f"{t}."), code) for t, code in numbers.items()]
+            level = self._choose(flavour.trim_zeros.format(text=pointed), decimals, level)
+        level = self._choose(key, [(string(sql_key(k)), code) for k, code in codes.items()], level)
+        # Floats are matched by value, since databases spell 36 as 36, 36.0 or 3.6E1.
+        if floats := [(flavour.literal(float(k)), c) for k, c in codes.items() if _is_float(k)]:
+            number = self._name("float", f"CASE WHEN {is_float} THEN {self._number} END")
+            level = self._choose(number, floats, level)
+
+        first = list(self._booleans(codes))
+        if self._level_name(feature.missing_code) != self._level_name(UNSEEN):
+            first.append((f"{is_float} AND {key} = 'nan'", feature.missing_code))
+        return self._level(first, level)
 
     def _booleans(self, codes: dict[str, int]) -> Iterator[Branch]:
         """A column of yes and no may have been loaded as booleans."""
@@ -171,18 +180,6 @@ class CellReader:
                     if word in codes and self._flavour.truth_texts[position] not in codes:
                         yield self._is_truth(position), codes[word]
                 return
-
-    def _floats(self, codes: dict[str, int], key: str) -> Iterator[Branch]:
-        """Floats are matched by value, since databases spell 36 as 36, 36.0 or 3.6E1."""
-        is_float = self._flavour.is_float.format(cell=self._cell)
-        missing_code = self._feature.missing_code
-        if self._level_name(missing_code) != self._level_name(UNSEEN):
-            yield f"{is_float} AND {key} = 'nan'", missing_code
-        values = [(value, code) for k, code in codes.items() if (value := _value(k)) is not None]
-        if values:
-            number = self._name("float", f"CASE WHEN {is_float} THEN {self._number} END")
-            for code, members in _by_code(values).items():
-                yield self._is_one_of(number, members), code
 
     def _folded(self, keys: Iterable[str]) -> str:
         """The text in lower case, folded as far as is needed to match these keys."""
@@ -210,16 +207,9 @@ class CellReader:
         return text
 
 
-def _by_code(coded: Iterable[tuple[Member, int]]) -> dict[int, list[Member]]:
-    members: dict[int, list[Member]] = {}
-    for member, code in coded:
-        members.setdefault(code, []).append(member)
-    return members
-
-
-def _value(key: str) -> float | None:
-    """The number that a level names, if no other level could name the same float."""
-    with suppress(ValueError):
-        if key == number_text(value := float(key)) and abs(value) < EXACT_INTEGERS:
-            return value
-    return None
+def _is_float(key: str) -> bool:
+    """Whether a level names a float that no other level could name."""
+    try:
+        return key == number_text(float(key)) and abs(float(key)) < EXACT_INTEGERS
+    except ValueError:
+        return False
