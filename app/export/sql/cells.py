@@ -146,20 +146,16 @@ class CellReader:
             yield f"{number} < {literal(edge)}", code
 
     def _category(self) -> str:
-        """Try the cell as a float, as text and as a decimal, and else take it to be unseen."""
+        """Try the cell as a float and as text, and else take it to be unseen."""
         feature, flavour, string = self._feature, self._flavour, self._flavour.string
         missing = ["", *sorted(map(level_key, self._rules.missing))]
         codes = feature.index | dict.fromkeys(missing, feature.missing_code)
         key, is_float = self._folded(codes), flavour.is_float.format(cell=self._cell)
+        spelling = self._without_zeros(key) if any(map(NUMBER.fullmatch, codes)) else key
 
         # Each CASE is the ELSE of the next. One list of conditions would be too deep for Trino.
-        level = self._level_name(UNSEEN)
-        # The text 1.50 is the level 1.5, and 1981.0 the level 1981.
-        if numbers := {text: code for text, code in codes.items() if NUMBER.fullmatch(text)}:
-            pointed = f"REPLACE({key}, ',', '.')" if self._has_decimal_commas else key
-            decimals = [(string(t if "." in t else f"{t}."), code) for t, code in numbers.items()]
-            level = self._choose(flavour.trim_zeros.format(text=pointed), decimals, level)
-        level = self._choose(key, [(string(sql_key(k)), code) for k, code in codes.items()], level)
+        texts = [(string(sql_key(text)), code) for text, code in codes.items()]
+        level = self._choose(spelling, texts, self._level_name(UNSEEN))
         # Floats are matched by value, since databases spell 36 as 36, 36.0 or 3.6E1.
         if floats := [(flavour.literal(float(k)), c) for k, c in codes.items() if _is_float(k)]:
             number = self._name("float", f"CASE WHEN {is_float} THEN {self._number} END")
@@ -169,6 +165,14 @@ class CellReader:
         if self._level_name(feature.missing_code) != self._level_name(UNSEEN):
             first.append((f"{is_float} AND {key} = 'nan'", feature.missing_code))
         return self._level(first, level)
+
+    def _without_zeros(self, key: str) -> str:
+        """The text 1.50 is the level 1.5, and 1981.0 the level 1981."""
+        flavour = self._flavour
+        text = f"REPLACE({key}, ',', '.')" if self._has_decimal_commas else key
+        trimmed = flavour.trim_end.format(text=text, character="'0'")
+        trimmed = flavour.trim_end.format(text=trimmed, character="'.'")
+        return self._name("code", case("", [(flavour.is_decimal.format(text=text), trimmed)], key))
 
     def _booleans(self, codes: dict[str, int]) -> Iterator[Branch]:
         """A column of yes and no may have been loaded as booleans."""

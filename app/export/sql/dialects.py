@@ -13,6 +13,9 @@ from app.schemas.export import Dialect
 # Casts accept more than this, such as 1_000, 1d or inf, and MySQL turns any text into 0.
 _NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{{1,3}})?$'"
 
+# A number with a point. A leading zero would make it a code, as in 01.10.
+_DECIMAL = "'^-?(0|[1-9][0-9]*)[.][0-9]*$'"
+
 
 def _padding(escape: str, separator: str = "") -> str:
     """The padding characters by their code points, since an editor might change the real ones."""
@@ -33,14 +36,17 @@ class Flavour:
     number: str
     """A cell as a number, or NULL. It is read from its `text`, in which a single-precision 13.99
     is still 13.99; cast directly, it would be 13.98999977 and fall below a break at 13.99."""
+    is_decimal: str
+    """Whether some text is a number with a point, whose last zeros do not count."""
     is_text: str
+    """This and the next two ask about a cell's type."""
     is_float: str
     is_boolean: str
     truth_texts: tuple[str, str] = ("true", "false")
     """The `text` of the two booleans."""
     exact: str = "{text}"
     """Text from the query itself, in a collation that compares code points."""
-    trim_zeros: str = "RTRIM({text}, '0')"
+    trim_end: str = "RTRIM({text}, {character})"
     lowers_unicode: bool = True
     """Whether LOWER knows more letters than those of ASCII."""
     has_translate: bool = True
@@ -99,6 +105,10 @@ _SQLITE = Flavour(
         "WHEN TYPEOF({cell}) = 'integer' OR CAST({text} AS REAL) = {text} "
         "THEN CAST({text} AS REAL) END"
     ),
+    is_decimal=(
+        "{text} GLOB '*.*' AND {text} NOT GLOB '*e*' AND CAST({text} AS REAL) = {text} "
+        "AND (LTRIM({text}, '-') GLOB '[1-9]*' OR LTRIM({text}, '-') GLOB '0.*')"
+    ),
     is_text="TYPEOF({cell}) = 'text'",
     is_float="TYPEOF({cell}) = 'real'",
     is_boolean="TYPEOF({cell}) = 'integer'",
@@ -113,6 +123,7 @@ _POSTGRES = Flavour(
     "postgres",
     text=f'TRIM(CAST({{cell}} AS TEXT) COLLATE "C", {_STANDARD_PADDING})',
     number=f"CASE WHEN {{text}} ~ {_NUMBER} THEN CAST({{text}} AS NUMERIC) END",
+    is_decimal=f"{{text}} ~ {_DECIMAL}",
     is_text="CAST(PG_TYPEOF({cell}) AS TEXT) IN ('text', 'character varying', 'character')",
     is_float="CAST(PG_TYPEOF({cell}) AS TEXT) IN ('real', 'double precision', 'numeric')",
     is_boolean="CAST(PG_TYPEOF({cell}) AS TEXT) = 'boolean'",
@@ -125,6 +136,7 @@ _DUCKDB = Flavour(
     "duckdb",
     text=f'TRIM(CAST({{cell}} AS TEXT) COLLATE "binary", {_padding("CHR({})", " || ")})',
     number=f"CASE WHEN {{text}} ~ {_NUMBER} THEN TRY_CAST({{text}} AS DOUBLE) END",
+    is_decimal=f"{{text}} ~ {_DECIMAL}",
     is_text="TYPEOF({cell}) = 'VARCHAR'",
     is_float="TYPEOF({cell}) IN ('FLOAT', 'DOUBLE')",
     is_boolean="TYPEOF({cell}) = 'BOOLEAN'",
@@ -147,13 +159,14 @@ _MYSQL = Flavour(
         f"WHEN CAST({_MYSQL_SEVEN_DIGITS} AS FLOAT) = {{cell}} THEN {_MYSQL_SEVEN_DIGITS} "
         "ELSE CAST({cell} AS DOUBLE) END"
     ),
+    is_decimal=f"REGEXP_LIKE({{text}}, {_DECIMAL})",
     # It cannot name a column's type, but numbers have the binary collation.
     is_text="COLLATION({cell}) <> 'binary'",
     is_float="COLLATION({cell}) = 'binary'",
     is_boolean="COLLATION({cell}) = 'binary'",
     truth_texts=("1", "0"),
     exact="CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin",
-    trim_zeros="TRIM(TRAILING '0' FROM {text})",
+    trim_end="TRIM(TRAILING {character} FROM {text})",
     has_translate=False,
     round="ROUND({value})",
     integer="SIGNED",
@@ -164,6 +177,7 @@ _BIGQUERY = Flavour(
     "bigquery",
     text=f"TRIM(COLLATE(CAST({{cell}} AS STRING), ''), {_BACKSLASH_U_PADDING})",
     number=f"IF(REGEXP_CONTAINS({{text}}, {_NUMBER}), SAFE_CAST({{text}} AS FLOAT64), NULL)",
+    is_decimal=f"REGEXP_CONTAINS({{text}}, {_DECIMAL})",
     is_text="TYPEOF({cell}) = 'STRING'",
     is_float="TYPEOF({cell}) = 'FLOAT64'",
     is_boolean="TYPEOF({cell}) = 'BOOL'",
@@ -178,6 +192,7 @@ _SNOWFLAKE = Flavour(
         f"IFF(REGEXP_LIKE({{text}}, {_NUMBER}), "
         "COALESCE(AS_DOUBLE(TO_VARIANT({cell})), TRY_TO_DOUBLE({text})), NULL)"
     ),
+    is_decimal=f"REGEXP_LIKE({{text}}, {_DECIMAL})",
     is_text="IS_VARCHAR(TO_VARIANT({cell}))",
     is_float="IS_DOUBLE(TO_VARIANT({cell}))",
     is_boolean="IS_BOOLEAN(TO_VARIANT({cell}))",
@@ -189,10 +204,11 @@ _DATABRICKS = Flavour(
     "databricks",
     text=f"BTRIM(CAST({{cell}} AS STRING), {_BACKSLASH_U_PADDING})",
     number=f"CASE WHEN {{text}} RLIKE {_NUMBER} THEN TRY_CAST({{text}} AS DOUBLE) END",
+    is_decimal=f"{{text}} RLIKE {_DECIMAL}",
     is_text="TYPEOF({cell}) LIKE 'string%'",
     is_float="TYPEOF({cell}) IN ('float', 'double')",
     is_boolean="TYPEOF({cell}) = 'boolean'",
-    trim_zeros="TRIM(TRAILING '0' FROM {text})",
+    trim_end="TRIM(TRAILING {character} FROM {text})",
     round="BROUND({value})",
     star_except="EXCEPT",
 )
@@ -201,10 +217,11 @@ _TRINO = Flavour(
     # A cast to text would drop the eighth digit of a single-precision number.
     text=f"IF({{cell}} IS NOT NULL, TRIM(BOTH {_STANDARD_PADDING} FROM FORMAT('%s', {{cell}})))",
     number=f"CASE WHEN REGEXP_LIKE({{text}}, {_NUMBER}) THEN TRY_CAST({{text}} AS DOUBLE) END",
+    is_decimal=f"REGEXP_LIKE({{text}}, {_DECIMAL})",
     is_text="TYPEOF({cell}) LIKE '%char%'",
     is_float="TYPEOF({cell}) IN ('real', 'double')",
     is_boolean="TYPEOF({cell}) = 'boolean'",
-    trim_zeros="TRIM(TRAILING '0' FROM {text})",
+    trim_end="TRIM(TRAILING {character} FROM {text})",
 )
 FLAVOURS = {
     flavour.dialect: flavour

@@ -60,6 +60,10 @@ def test_numeric_codes_match_however_they_are_stored(database):
 
 def test_codes_that_a_float_would_confuse_stay_apart(database):
     assert_agrees(database, fit_levels(["007", "7"]), {"g": ["007", "7", "07"]}, refused=1)
+    sectors = ["01.10", "01.1", "1.1", "v1.0", "1.0e10", "-0.5", "1.2.0"]
+    assert_agrees(
+        database, fit_levels(sectors), {"g": [*sectors, "1.10", "-0.50", "v1"]}, refused=1
+    )
     codes = [2**53, 2**53 + 1]
     sent = {"g": list(map(str, codes))}
     assert_agrees(database, fit_levels(sent["g"]), {"g": codes}, kinds={"g": "integer"}, sent=sent)
