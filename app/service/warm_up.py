@@ -9,7 +9,7 @@ from app.service.operations import OPERATIONS
 
 # Numbers sent as text take the slower reader, which has a library of its own.
 _TABLE = {"y": [0, 0, 1, 1], "x": ["1", "2", "3", "4"]}
-_FIT = {"outcome": {"column": "y"}, "features": ["x"]}
+_FIT = {"outcome": {"column": "y"}, "features": ["x"], "encoding": {"x": {"type": "numeric"}}}
 # Naming the encoding spares a worker that never reads text the 25 MB that it takes to detect one.
 _UPLOAD = (
     b'--part\r\nContent-Disposition: form-data; name="request"\r\n\r\n'
