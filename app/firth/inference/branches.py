@@ -10,7 +10,7 @@ import numpy as np
 
 from app.firth.inference.limits import extend_limits
 from app.firth.likelihood.point import Point
-from app.firth.optimize.aimed_starts import Aim, Starts
+from app.firth.optimize.aimed_starts import Starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import NARROW_AIM, WIDE_AIM, Search, join, nearest_starts
@@ -34,13 +34,9 @@ class Branches:
     found: Solutions
 
     def raise_all(self) -> Indices:
-        """Search until no problem moves, and return those that did.
-
-        The aim is narrow unless the table is known, or turns out, to have several local solutions.
-        """
+        """Search until no problem moves, and return those that did."""
         everything = np.arange(len(self.found.points))
-        is_wide = self.search.is_broad or len(self.maxima) > 1
-        starts = self._propose_starts(everything, WIDE_AIM if is_wide else NARROW_AIM)
+        starts = self._propose_starts(everything)
         for rival in self.maxima[1 : MAX_RIVALS + 1]:
             starts.append(
                 nearest_starts(self.problems, self.found.points, rival.theta, rival.inverse)
@@ -51,12 +47,13 @@ class Branches:
             if not len(moved):
                 break
             has_moved[moved] = True
-            starts, is_wide = self._propose_starts(moved if is_wide else everything, WIDE_AIM), True
+            starts = self._propose_starts(moved)
         return everything[has_moved]
 
-    def _propose_starts(self, which: Indices, aim: Aim) -> list[Starts]:
+    def _propose_starts(self, which: Indices) -> list[Starts]:
         held, top = self.problems.take(which), self.maxima[0]
         points, _, max_variances, converged = self.found.take(which)
+        aim = WIDE_AIM if self.search.is_hard else NARROW_AIM
         starts = self.search.aimed(held, points, max_variances * converged, aim)
         if self.search.is_broad and starts:
             wanted = self.search.scattered(points, top, RANDOM_STARTS)

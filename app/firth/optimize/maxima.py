@@ -9,6 +9,7 @@ from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import (
+    FIT_AIM,
     WIDE_AIM,
     Search,
     join,
@@ -50,7 +51,7 @@ def _propose_starts(
     search: Search, free: Constraints, maxima: list[Point], origins: Array
 ) -> list[Starts]:
     variances = np.array([(m.variances() / abs(1 - m.leverages())).max() for m in maxima])
-    starts = search.aimed(free, origins, variances, WIDE_AIM)
+    starts = search.aimed(free, origins, variances, WIDE_AIM if search.is_hard else FIT_AIM)
     if search.is_broad and starts:
         wanted = np.vstack([search.scattered(m.theta[None], m, RANDOM_STARTS) for m in maxima])
         starts.append(nearest_starts(free, origins, wanted, maxima[0].inverse))

@@ -23,7 +23,7 @@ FIRST_RADIUS = 2.0
 # A step may lose this much, which covers the rounding of an objective in single precision.
 SLACK = 1e-3
 # Powell's damping: one step may lower the curvature along itself to this share, and no further.
-DAMPING = 0.2
+DAMPING = 0.3
 
 
 class Stopping(NamedTuple):

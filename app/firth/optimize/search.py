@@ -9,12 +9,12 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
-from app.firth.likelihood.rows import Rows
 from app.firth.matrices import inverse_root
 from app.firth.optimize.aimed_starts import Aim, Starts, aimed_starts
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.outliers import Outliers, find_outliers
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
-from app.firth.optimize.suspects import find_suspects, find_twins
+from app.firth.optimize.suspects import find_suspects
 from app.firth.sample import Array, Indices, Mask
 
 # With no q over this at a stationary point, it is proven to be the highest (docs/method.md).
@@ -29,11 +29,12 @@ WIDE_AIM = Aim(
     release_variance=9.0,
     release_distances=(1.0, 4.0),
 )
+FIT_AIM = WIDE_AIM._replace(release_distances=(1.0,))
 # Enough to tell which local solution a start leads to, and enough to report.
 EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
 FINAL = Stopping(tolerance=4e-3, max_steps=200)
 # A start has failed once the row that it moved is back within this much of its old log-odds.
-RETURNED = 0.75
+RETURNED = 1.0
 # It has failed too if its slope, kept up for this many standard errors, would not be enough.
 LONGEST_CLIMB = 4.0
 
@@ -47,8 +48,13 @@ class Search:
         self.is_broad = needs_broad_search(problem)
 
     @cached_property
-    def _twins(self) -> list[Rows]:
-        return find_twins(self.rows)
+    def _outliers(self) -> Outliers:
+        return find_outliers(self.rows)
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether the table needs the widest aim."""
+        return self.is_broad or self._outliers.has_wild_values
 
     @cached_property
     def _random(self) -> np.random.Generator:
@@ -76,13 +82,13 @@ class Search:
     ) -> list[Starts]:
         """Starts that capture or release one doubtful row each, from these stationary points."""
         (doubtful,) = (max_variances > PROVEN_VARIANCE).nonzero()
-        if len(doubtful) and not self._twins:
+        if len(doubtful) and not self._outliers.twins:
             (doubtful,) = (max_variances > aim.least_variance).nonzero()
         starts = []
         for first in range(0, len(doubtful), self.batch.size):
             which = doubtful[first : first + self.batch.size]
             held, at = constraints.take(which), points[which]
-            suspects = find_suspects(self.batch, self._twins, held, at, aim.least_variance)
+            suspects = find_suspects(self.batch, self._outliers.twins, held, at, aim.least_variance)
             if len(suspects.owners) and len((aimed := aimed_starts(suspects, at, aim)).owners):
                 starts.append(aimed._replace(owners=which[aimed.owners]))
         return starts

@@ -5,7 +5,6 @@ the last rows that inform a coefficient. Several rows that share an outlying val
 placeholder, move as one. They are *twins*, and count as one row.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +22,9 @@ from app.firth.sample import Array, Indices, Mask
 SUSPECTS = 8
 # A row with this leverage is captured, alone or with a few rows like it.
 CAPTURED = 0.2
-# Twins are this many times further from their column's centre than the next row is.
-TWIN_GAP = 3.0
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
-# level, which is harmless, unless it has a wild value: one this many times the next.
-LEVERAGE_ROUNDING, WILD_GAP = 1e-12, 1e3
+# level, which is harmless, unless it has a wild value and so comes as a set of twins.
+LEVERAGE_ROUNDING = 1e-12
 
 
 class Suspects(NamedTuple):
@@ -48,25 +45,6 @@ class Suspects(NamedTuple):
     """The cheapest such move that raises the log-odds by one."""
     slopes: Array
     """Of the objective along that move. It is nearly zero."""
-
-
-def find_twins(rows: Rows) -> list[Rows]:
-    """Each set of rows with one outcome that lie together, far out in one column.
-
-    A row with a wild value makes a set by itself.
-    """
-    sizes = np.sort(np.abs(rows.dense_x))
-    has_gap = (sizes[:, 1:] > TWIN_GAP * sizes[:, :-1]) & (sizes[:, :-1] > 0)
-    has_gap[:, : len(rows) // 2] = False
-    twins = []
-    for column in has_gap.any(axis=1).nonzero()[0]:
-        values, edges = rows.dense_x[column], [*sizes[column, :-1][has_gap[column]], np.inf]
-        for low, high in pairwise(edges):
-            for signed in (values, -values):
-                members = ((low < signed) & (signed <= high)).nonzero()[0]
-                if len(members) > 1 or signed[members].sum() > WILD_GAP * low:
-                    twins.append(rows[members])
-    return twins
 
 
 def find_suspects(
