@@ -12,7 +12,7 @@ from app.firth import Sample
 from benchmarks.reference import sample_of
 
 
-def _amount(random: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray]:
+def draw_amount(random: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """A column as a lender holds it, and the standard normal value that drives its risk."""
     latent = random.normal(size=rows)
     kind = random.choice(["income", "balance", "ratio", "count", "score"])
@@ -52,7 +52,9 @@ def sparse_sample(seed: int, fewest_rows: int, most_rows: int) -> Sample:
     random = np.random.default_rng([seed, fewest_rows])
     rows = round(fewest_rows * (most_rows / fewest_rows) ** random.random())
     while True:
-        drawn = [_amount(random, rows) for _ in range(random.integers(1, 3 + min(rows // 25, 4)))]
+        drawn = [
+            draw_amount(random, rows) for _ in range(random.integers(1, 3 + min(rows // 25, 4)))
+        ]
         amounts, latent = np.transpose(drawn, (1, 2, 0))
         levels = [_levels(random, rows) for _ in range(random.integers(0, 3))]
         risk = latent @ random.normal(0, 0.8, len(drawn))

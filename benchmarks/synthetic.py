@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from benchmarks.sparse_tables import draw_amount
+
 Array = NDArray[Any]
 
 CORRELATION = 0.5
@@ -89,6 +91,19 @@ def heavy_tails(rows: int, coefficients: int, seed: int = 0) -> Synthetic:
     rng = np.random.default_rng(seed)
     features = _features(rng, rows, coefficients - 1, heavy=True)
     return _loans(rng, features, _risk(rng, features, rows, 0.1))
+
+
+def few_defaults(rows: int, defaults: int, seed: int = 0) -> Synthetic:
+    """Seven raw, mostly skewed columns, and a text feature whose last levels are rare."""
+    rng = np.random.default_rng(seed)
+    amounts, latent = zip(*(draw_amount(rng, rows) for _ in range(7)), strict=True)
+    features = {f"x{index + 1}": values for index, values in enumerate(amounts)}
+    features["purpose"] = rng.choice([*"abcde"], rows, p=[0.5, 0.25, 0.14, 0.07, 0.04])
+    # The loans with the highest risk plus logistic noise are those that default.
+    risk = rng.normal(0, 0.5, len(latent)) @ latent + rng.logistic(size=rows)
+    outcomes = (risk >= np.sort(risk)[-defaults]).astype(np.int64)
+    outcome = {"column": "default", "event_is": "bad"}
+    return Synthetic({**features, "default": outcomes}, list(features), outcome)
 
 
 def many_levels(rows: int, coefficients: int, seed: int = 0) -> Synthetic:

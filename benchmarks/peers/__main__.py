@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import start_service
-from benchmarks.peers import contest, results
+from benchmarks.peers import contest, results, sparse
 from benchmarks.peers.cases import AGREEMENT, as_body, as_matrix, standard_cases
 from benchmarks.peers.install import install_python_peer, install_r_peers
 from benchmarks.synthetic import Synthetic, ordinary
@@ -45,10 +45,15 @@ def main() -> int:
     parser.add_argument("--most-rows", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--lending-club", type=Path, help="modeldata's lending_club table, as CSV")
+    parser.add_argument("--requests", type=Path, help="a folder of JSON fit requests to time too")
+    parser.add_argument("--only-sparse", action="store_true", help="stop after the sparse tables")
     parser.add_argument("--no-r", action="store_true", help="leave the R packages out")
     parser.add_argument("--plot", type=Path, help="a PNG file to write")
     options = parser.parse_args()
-    python, scripts = install_python_peer(), {} if options.no_r else install_r_peers()
+    python, scripts = (
+        install_python_peer(),
+        {} if options.no_r or options.only_sparse else install_r_peers(),
+    )
     cases = standard_cases(options.most_rows, options.seed, options.lending_club)
     threadpool_limits(1)
 
@@ -58,6 +63,11 @@ def main() -> int:
             running.enter_context(contest.start_baseline(python, threads))
             for threads in contest.THREAD_SETTINGS
         ]
+        sparse.time_requests(
+            sparse.sparse_requests(options.seed, options.requests), port, baselines
+        )
+        if options.only_sparse:
+            return 0
         for case in cases:
             print(f"Timing {case.name}", file=sys.stderr)
             fits = contest.time_ours(case)

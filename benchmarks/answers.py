@@ -1,0 +1,84 @@
+"""Check maxima, limits, tests and signs against a slow, independent search, on fresh tables.
+
+    python -m benchmarks.answers [--tables 60] [--seed 50000]
+
+The tables come from `sparse_tables`. On each, the limits and the test of two coefficients are
+checked, one of them the coefficient with the most lopsided limits.
+"""
+
+import argparse
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+from scipy.stats import chi2
+from threadpoolctl import threadpool_limits
+
+from app import firth
+from benchmarks.reference import SlowSearch, diverging_by_linear_programming
+from benchmarks.sparse_tables import sparse_sample
+
+# The fewest and the most rows, and the share of the tables. Large ones are slow to check.
+SIZES = [(12, 149, 1.0), (150, 2000, 1.0), (2000, 20_000, 0.2)]
+DROP = chi2.ppf(0.95, 1) / 2
+# In standard errors, for a limit; and in the root of the statistic, for a test.
+TOLERANCE = 0.05
+
+
+@np.errstate(all="ignore")
+def examine(fewest_rows: int, most_rows: int, seed: int) -> Counter:
+    sample = sparse_sample(seed, fewest_rows, most_rows)
+    try:
+        found = firth.profile_inference(firth.fit(sample), 0.95, [])
+    except firth.FirthError:
+        return Counter({"tables": 1, "no fit": 1})
+    fit, search = found.fit, SlowSearch(sample)
+    top = fit.penalized_log_likelihood
+    tally = Counter({"tables": 1, "several maxima": len(search.maxima) > 1})
+    if search.maxima[0][0] > top + 1e-5:
+        return tally + Counter({"lower maximum": 1})
+    signs = diverging_by_linear_programming(sample)
+    tally["separated"] = bool(signs)
+    tally["wrong signs"] = firth.find_separation(fit).diverging != signs
+
+    lopsided = np.abs(found.lower + found.upper - 2 * fit.estimates) / fit.std_errors
+    for index in {int(lopsided.argmax()), seed % len(lopsided)}:
+        margin = TOLERANCE * fit.std_errors[index]
+        inside = [beta[index] for value, beta in search.maxima if value > top - DROP]
+        for limit, side in ((found.lower[index], -1), (found.upper[index], 1)):
+            beyond = limit + side * margin
+            tally["limits"] += 1
+            if np.isnan(limit):
+                tally["limits missing"] += 1
+            elif search.profile(index, beyond) > top - DROP or any(side * (inside - beyond) > 0):
+                tally["limits too short"] += 1
+            elif search.profile(index, limit) < top - DROP - TOLERANCE:
+                tally["limits not confirmed"] += 1
+        slow = np.sqrt(2 * max(top - search.profile(index, 0.0), 0.0))
+        tally["tests"] += 1
+        tally["tests too strong"] += not np.sqrt(found.statistics[index]) < slow + TOLERANCE
+        tally["tests not confirmed"] += np.sqrt(found.statistics[index]) < slow - TOLERANCE
+    return tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=60, help="of each of the smaller sizes")
+    parser.add_argument("--seed", type=int, default=50_000)
+    options = parser.parse_args()
+    threadpool_limits(1)
+    with ProcessPoolExecutor() as pool:
+        for fewest, most, share in SIZES:
+            seeds = range(options.seed, options.seed + round(share * options.tables))
+            tallies = list(pool.map(partial(examine, fewest, most), seeds))
+            total = sum(tallies, Counter())
+            print(f"{fewest:,} to {most:,} rows:", ", ".join(f"{n} {k}" for k, n in total.items()))
+            expected = {"tables", "several maxima", "separated", "limits", "tests"}
+            for seed, tally in zip(seeds, tallies, strict=True):
+                if faults := sorted(set(+tally) - expected):
+                    print(f"  seed {seed}: {', '.join(faults)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
