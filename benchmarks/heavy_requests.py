@@ -2,13 +2,16 @@
 
 import io
 import json
+import re
 import zipfile
+from collections.abc import Callable
 
 import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
 
 from benchmarks.harness import JSON
 
@@ -58,16 +61,40 @@ def repeated_text_in_parquet() -> Request:
 
 
 def repeated_text_in_a_workbook() -> Request:
-    plain, renamed = io.BytesIO(), io.BytesIO()
-    with xlsxwriter.Workbook(plain) as book:
-        sheet = book.add_worksheet()
+    def fill(sheet: Worksheet) -> None:
         sheet.write_column(0, 0, ["y", *[0, 1] * 5000])
         sheet.write_column(0, 1, ["notes", *["x" * 32_000] * 10_000])
-    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(renamed, "w") as target:
+
+    def rewrite(name: str, xml: bytes) -> tuple[str, bytes]:
+        return name.replace("sharedStrings", "SharedStrings"), xml.replace(b"><", b">\n  <")
+
+    return "/v1/fit", as_upload(_workbook(fill, rewrite))
+
+
+def far_cell_in_a_workbook() -> Request:
+    """The sheet does not declare its size, and its reader asks for half a terabyte at once."""
+
+    def fill(sheet: Worksheet) -> None:
+        sheet.write_column(0, 0, ["y", 0, 1])
+        sheet.write("XFD1048576", 1)
+
+    def rewrite(name: str, xml: bytes) -> tuple[str, bytes]:
+        return name, re.sub(rb"<dimension [^>]*>", b"", xml)
+
+    return "/v1/fit", as_upload(_workbook(fill, rewrite))
+
+
+def _workbook(
+    fill: Callable[[Worksheet], None], rewrite: Callable[[str, bytes], tuple[str, bytes]]
+) -> bytes:
+    """A workbook of one sheet, with the name and XML of each part rewritten."""
+    plain, rewritten = io.BytesIO(), io.BytesIO()
+    with xlsxwriter.Workbook(plain) as book:
+        fill(book.add_worksheet())
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(rewritten, "w") as target:
         for name in source.namelist():
-            indented = source.read(name).replace(b"><", b">\n  <")
-            target.writestr(name.replace("sharedStrings", "SharedStrings"), indented)
-    return "/v1/fit", as_upload(renamed.getvalue())
+            target.writestr(*rewrite(name, source.read(name)))
+    return rewritten.getvalue()
 
 
 def fit_for_scoring() -> Request:
@@ -94,5 +121,11 @@ def endless_accents(model: dict, accents: int = 60_000) -> Request:
     return "/v1/score", as_json({"model": model, "data": [{"level": cell}]})
 
 
-TABLES = (many_levels, many_segments, repeated_text_in_parquet, repeated_text_in_a_workbook)
+TABLES = (
+    many_levels,
+    many_segments,
+    repeated_text_in_parquet,
+    repeated_text_in_a_workbook,
+    far_cell_in_a_workbook,
+)
 SCORES = (many_faults, long_baseline, endless_accents)

@@ -8,6 +8,7 @@ import asyncio
 import errno
 import os
 import pickle
+import signal
 import socket
 import struct
 from collections.abc import Sequence
@@ -18,6 +19,21 @@ _LENGTH = struct.Struct("Q")
 
 Files = list[IO[bytes]]
 Sendable = Sequence[IO[bytes] | socket.socket]
+
+
+class AbortedError(Exception):
+    """Native code ended the process at the other end with `abort`."""
+
+
+def announce_abort(link: socket.socket) -> None:
+    """Have the other end get `AbortedError` if this process aborts, when no Python can run.
+
+    Python's own signal handler then writes the signal's number, which is shorter than any length.
+    """
+    signal.signal(signal.SIGABRT, lambda *_: None)
+    link.setblocking(False)  # only to pass the check in `set_wakeup_fd`
+    signal.set_wakeup_fd(link.fileno())
+    link.setblocking(True)
 
 
 def send(link: socket.socket, message: Any, files: Sendable = ()) -> None:
@@ -86,6 +102,8 @@ def _begin_receiving(link: socket.socket) -> tuple[int, Files]:
     files: Files = [os.fdopen(descriptor, "rb") for descriptor in descriptors]
     if not head:
         raise EOFError
+    if head == bytes([signal.SIGABRT]):
+        raise AbortedError
     if flags & socket.MSG_CTRUNC:  # The kernel drops the files that a process has no room for.
         raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
     return _LENGTH.unpack(head)[0], files

@@ -1,5 +1,6 @@
 """One worker process: watched while it has a job, and replaced when it dies or must be stopped."""
 
+import math
 import os
 import signal
 import socket
@@ -8,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from app.budget import Cost
+from app.budget import Cost, Outgrown
 from app.errors import UnavailableError
 from app.jobs import Content, Job, Reply
 from app.runner import channel
@@ -62,6 +63,10 @@ class Slot:
             except EOFError:
                 self._replace()
                 break
+            except channel.AbortedError:
+                # That is what Rust does when it is refused memory, where Python raises MemoryError.
+                self._replace()
+                raise Outgrown(Cost(0, math.inf)) from None
             except BaseException:
                 self._replace()
                 raise

@@ -62,6 +62,7 @@ def serve(link: socket.socket, setup: Setup, role: Role, running: c_int) -> NoRe
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     channel.send(link, os.getpid())
+    channel.announce_abort(link)
     while True:
         show_name(f"{role.name}-idle")
         task, files = channel.receive(link)

@@ -39,6 +39,10 @@ def allocate(body):
     return Reply(bytes(int(body)), {})
 
 
+def abort(_body):
+    os.abort()
+
+
 def spin_unless_lowest(body):
     """Never ends, unless it runs at the niceness of the main workers."""
     while os.nice(0) < int(body):

@@ -90,6 +90,8 @@ def test_a_job_that_claims_nothing_is_still_held_to_the_memory(is_urgent):
             await run(jobs.take_mebibytes, b"100", is_urgent=is_urgent)
         with pytest.raises(TooLargeError, match="64 MiB"):
             await run(jobs.allocate, b"%d" % 2**50, is_urgent=is_urgent)
+        with pytest.raises(TooLargeError, match="64 MiB"):
+            await run(jobs.abort, is_urgent=is_urgent)
         assert (await run(jobs.take_mebibytes, b"1")).content.startswith(b"1 in")
 
     with_runner(scenario, memory=64 * MIB)
