@@ -17,6 +17,8 @@ _DEFAULT_CALIBRATION = CalibrationOptions(method="flic")
 
 
 class FoldFitter:
+    """Encodes, fits and calibrates on all the trials but those of a fold."""
+
     def __init__(self, options: FitOptions, training: Training, folds: int) -> None:
         events, trials, _ = training.counts
         has_intercept = training.design.has_intercept
@@ -53,8 +55,10 @@ class FoldFitter:
                 plain = _fit_independent_columns(sample).log_odds
             if self._calibration.method == "none" or not sample.has_intercept:
                 return plain
-            rate = self._calibration.target_rate or sample.events.sum() / sample.trials.sum()
-            return plain + firth.find_shift(plain, sample.trials, rate, 1 - rate)
+            outcomes = sample.events.sum(), (sample.trials - sample.events).sum()
+            if (rate := self._calibration.target_rate) is not None:
+                outcomes = rate, 1 - rate
+            return plain + firth.find_shift(plain, sample.trials, *outcomes)
         except firth.FirthError as error:
             raise InvalidError(
                 "validation_failed",

@@ -1,6 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
+from benchmarks.dependence import rejection_rate, undersampled
 from tests.calls import by_name, column, evaluate, fit, loans, refusal, segments, take, warnings
 
 DATA = loans(300)
@@ -122,3 +125,9 @@ def test_weights_that_differ_a_little_between_the_outcomes_are_only_warned_of():
 def test_a_few_large_counts_need_not_pair_up():
     data = {"age": [1, 2, 3, 4, 5], "y": [1, 0, 0, 1, 0]}
     assert weighted([120, 900, 700, 150, 400], data=data)["fit"]["trials"] == 2270
+
+
+def test_a_test_of_noise_keeps_its_level_under_sampling_weights():
+    draw = partial(undersampled, levels=12)
+    assert rejection_rate(draw, 60, weights_are="frequencies", inference="wald") > 0.4
+    assert rejection_rate(draw, 60, weights_are="sampling", inference="wald") <= 0.08

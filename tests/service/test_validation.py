@@ -5,8 +5,22 @@ from scipy.stats import ks_2samp
 from sklearn.linear_model import LogisticRegression
 
 from app.design.outcome import Counts
+from app.schemas.fit_request import FitOptions
+from app.service.analysis import analyse
 from app.service.splits import Splitter
-from tests.calls import call, evaluate, fit, loans, refusal, score, take, warnings, with_cells
+from app.service.validation import validate_if_cheap
+from tests.calls import (
+    call,
+    call_use_case,
+    evaluate,
+    fit,
+    loans,
+    refusal,
+    score,
+    take,
+    warnings,
+    with_cells,
+)
 
 DATA = loans(240)
 TWICE = {"folds": 3, "repeats": 2, "seed": 7}
@@ -179,3 +193,16 @@ def test_a_fold_that_cannot_be_fitted_is_an_error_not_a_gap():
     data = {"x": [1, 2, 3, 4], "y": [0, 1, 0, 1], "w": [0.6] * 4}
     error = refusal(validated, data, ["x"], {"folds": 2}, weights="w")
     assert error.code == "validation_failed"
+
+
+@pytest.mark.parametrize(
+    ("rows", "events", "is_done"), [(200, 50, True), (200, 4, False), (60_000, 900, False)]
+)
+def test_unasked_it_is_done_only_where_it_is_possible_and_cheap(rows, events, is_done):
+    noise = {
+        f"x{i}": x for i, x in enumerate(np.random.default_rng(0).normal(size=(15, rows)).round(2))
+    }
+    request = {"data": {**noise, "y": np.arange(rows) < events}, "outcome": {"column": "y"}}
+    request |= {"features": list(noise)[: rows // 100], "inference": "wald"}
+    analysis = call_use_case(analyse, FitOptions, None, request)
+    assert (validate_if_cheap(analysis) is not None) == is_done

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from app import firth
 from app.firth.inference.sandwich import MAX_LEVERAGE
+from benchmarks.dependence import coverage, yearly_cohorts
 
 
 def clustered_fit(seed=0, clusters=15, size=8):
@@ -102,3 +103,8 @@ def test_a_calibrated_model_is_widened_as_the_fit_is(calibrate):
     root = firth.widen_calibrated(fit, calibrate(fit).covariance_root, found.widening)
     assert found.design_effects.max() > 5 * found.design_effects.min()
     assert_allclose(np.linalg.norm(root, axis=1), found.std_errors, rtol=0.02)
+
+
+def test_limits_cover_with_twenty_years_only_if_they_are_clusters():
+    assert coverage(yearly_cohorts, 50, inference="wald")["economy"] < 0.7
+    assert min(coverage(yearly_cohorts, 200, inference="wald", cluster="year").values()) >= 0.92
