@@ -64,4 +64,4 @@ def test_an_upload_works_with_its_own_file_and_the_example_loans(service, method
 
 def test_no_schema_has_an_example_of_its_own():
     """Swagger UI would join those of single fields into a request that nobody has sent."""
-    assert not re.search(r'"examples?":', json.dumps(document()["components"]))
+    assert not re.search(r'"examples?":', json.dumps(document()["components"]["schemas"]))

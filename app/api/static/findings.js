@@ -22,7 +22,7 @@ export function scoreFindings(fileName, header, { outcome }, upload) {
     ? ["that ", isolated(outcome.column), " is ", ...[outcome.event ?? "1"].flat().flatMap((value, index) => [index ? " or " : "", isolated(value)])]
     : ["of an event counted in ", isolated(outcome.events)];
   const done = element("p", { role: "status" }, "Saved ", isolated(fileName), ` with ${counted(upload.table.rows, "row")}. It gives the probability `, ...event, ".");
-  const kinds = header("X-Warnings")?.replaceAll("_", " ");
+  const kinds = header("X-Warnings")?.replaceAll("_", " ").split(/, ?/).join(", ");
   const advice = `Some rows need a look: ${kinds}. The last columns of the file say which, and why.`;
   return kinds ? [done, element("p", { className: "problem" }, advice)] : [done];
 }
