@@ -16,6 +16,9 @@ from xlsxwriter.worksheet import Worksheet
 from benchmarks.harness import JSON
 
 FIELDS = {"outcome": {"column": "y"}, "features": []}
+_AMOUNTS = [f"amount_{number}" for number in range(60)]
+_APPLICANT = {"level": 1, **dict.fromkeys(_AMOUNTS, 0.5)}
+_SCORE = "/v1/models/wide/score"
 
 Request = tuple[str, dict]
 """A path, and the arguments of a client's `post`."""
@@ -97,28 +100,32 @@ def _workbook(
     return rewritten.getvalue()
 
 
-def fit_for_scoring() -> Request:
-    """Gives the model that the requests below take. It has a level for missing cells."""
-    request = with_levels(600, 12, inference="wald", outcome={"column": "y", "event_is": "bad"})
-    request["encoding"]["level"]["missing"] = "level"
+def wide_fit() -> Request:
+    """Gives the model that the scores below need, named `wide`. Any of its cells may be missing."""
+    request = with_levels(2000, 3, inference="wald", outcome={"column": "y", "event_is": "bad"})
     request["data"]["level"] = [None, *request["data"]["level"].tolist()[1:]]
+    random = np.random.default_rng(0)
+    for name in _AMOUNTS:
+        request["data"][name] = np.where(random.random(2000) < 0.1, np.nan, random.random(2000))
+    request["features"] += _AMOUNTS
+    for name in request["features"]:
+        request["encoding"].setdefault(name, {})["missing"] = "level"
     return "/v1/fit", as_json(request)
 
 
-def many_faults(model: dict) -> Request:
-    faulty = {**model, "coefficients": [{}] * 800_000}
-    return "/v1/score", as_json({"model": faulty, "data": [{"level": 1}]})
+def many_faults() -> Request:
+    return "/v1/score", as_json({"model": {"coefficients": [{}] * 800_000}, "data": [_APPLICANT]})
 
 
-def long_baseline(model: dict, records: int = 80_000) -> Request:
-    reasons = {"baseline": [{"level": 1}, *[{}] * records]}
-    return "/v1/score", as_json({"model": model, "data": [{"level": 1}], "reasons": reasons})
+def long_baseline(records: int = 80_000) -> Request:
+    reasons = {"baseline": [_APPLICANT, *[{}] * records]}
+    return _SCORE, as_json({"data": [_APPLICANT], "reasons": reasons})
 
 
-def endless_accents(model: dict, accents: int = 60_000) -> Request:
+def endless_accents(accents: int = 60_000) -> Request:
     """Accents in the wrong order take quadratic time to normalise."""
     cell = "a" + "\u0301" * (accents // 2) + "\u0316" * (accents // 2)
-    return "/v1/score", as_json({"model": model, "data": [{"level": cell}]})
+    return _SCORE, as_json({"data": [{**_APPLICANT, "level": cell}]})
 
 
 TABLES = (

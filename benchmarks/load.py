@@ -156,25 +156,28 @@ def throughput(service: Service, model: dict, smoke: bool) -> bool:
     return bool(scoring >= health / 2)
 
 
-def limits(_service: Service, model: dict, _smoke: bool) -> bool:
+def limits(roomy: Service, model: dict, _smoke: bool) -> bool:
     """Each must be answered, or be refused within two seconds. It needs a service of its own."""
     is_met = True
-    with start_service(FIRTH_MEMORY_BYTES=64 * MIB) as service, ThreadPoolExecutor(1) as thread:
-        path, arguments = heavy_requests.fit_for_scoring()
-        fitted = service.client.post(path, **arguments).json()["model"]
-        requests = {make.__name__: make() for make in heavy_requests.TABLES}
-        requests |= {make.__name__: make(fitted) for make in heavy_requests.SCORES}
-        for name, (path, arguments) in requests.items():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        start_service(FIRTH_MEMORY_BYTES=64 * MIB, FIRTH_MODELS_DIR=folder) as service,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        path, arguments = heavy_requests.wide_fit()
+        Path(folder, "wide.json").write_bytes(roomy.client.post(path, **arguments).content)
+        for make in (*heavy_requests.TABLES, *heavy_requests.SCORES):
+            path, arguments = make()
             time.sleep(3)  # for a worker that was killed to be replaced
             with peak_memory(service) as peak:
                 heavy = thread.submit(service.client.post, path, **arguments)
                 slowest = score_latencies(service, model, heavy.done).max(initial=0)
             status, seconds = heavy.result().status_code, heavy.result().elapsed.total_seconds()
             print(
-                f"{name}: {status} in {seconds:.2f} s, {peak.bytes / MIB:.0f} MiB; "
+                f"{make.__name__}: {status} in {seconds:.2f} s, {peak.bytes / MIB:.0f} MiB; "
                 f"the slowest score beside it took {slowest:.0f} ms"
             )
-            is_met &= bool(slowest < 50) and (status == 200 or seconds < 2)
+            is_met &= bool(slowest < 50) and (status == 200 or (status < 500 and seconds < 2))
     return is_met
 
 

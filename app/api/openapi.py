@@ -25,18 +25,31 @@ _DESCRIPTION = (
     "Firth's bias-reduced logistic regression for lenders. The service keeps no state: "
     "a fit returns a model document, and later calls send that document back."
 )
+# By status: its title, its commonest code and its meaning. Python's titles vary with its version.
 _REFUSALS = {
-    400: "The body cannot be read.",
-    401: "The service has keys, and the request has none of them.",
-    403: "The `Host`, or the page that made the request, is not allowed.",
-    404: "No model has this name.",
-    408: "The request stopped arriving.",
-    409: "The model is not the one that `model_id` names.",
-    413: "The request is past a limit.",
-    415: "The body or the file is of a kind that is not read.",
-    422: "The fields or the data cannot be used.",
-    503: "The service is full or not ready. Send the request again after `Retry-After` seconds.",
-    504: "The work passed the deadline and was stopped.",
+    400: ("Bad Request", "invalid_json", "The body cannot be read."),
+    401: (
+        "Unauthorized",
+        "unauthorized",
+        "The service has keys, and the request has none of them.",
+    ),
+    403: ("Forbidden", "host_not_allowed", "The `Host`, or the calling page, is not allowed."),
+    404: ("Not Found", "unknown_model", "No model has this name."),
+    408: ("Request Timeout", "request_stalled", "The request stopped arriving."),
+    409: ("Conflict", "model_mismatch", "The model is not the one that `model_id` names."),
+    413: ("Request Entity Too Large", "body_too_large", "The request is past a limit."),
+    415: (
+        "Unsupported Media Type",
+        "unsupported_media_type",
+        "The body or the file is of a kind that is not read.",
+    ),
+    422: ("Unprocessable Entity", "invalid_request", "The fields or the data cannot be used."),
+    503: (
+        "Service Unavailable",
+        "busy",
+        "The service is full or not ready. Send the request again after `Retry-After` seconds.",
+    ),
+    504: ("Gateway Timeout", "deadline_exceeded", "The work passed the deadline and was stopped."),
 }
 _SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
@@ -140,9 +153,11 @@ def _refusal_name(status: int) -> str:
 
 
 def _refusal(status: int) -> Json:
+    title, code, meaning = _REFUSALS[status]
+    example = {"title": title, "status": status, "code": code, "detail": meaning}
     refusal: Json = {
-        "description": _REFUSALS[status],
-        "content": {problems.MEDIA_TYPE: {"schema": _reference(Problem)}},
+        "description": meaning,
+        "content": {problems.MEDIA_TYPE: {"schema": _reference(Problem), "example": example}},
     }
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         refusal["headers"] = {"Retry-After": {"required": True, "schema": {"type": "integer"}}}

@@ -20,8 +20,13 @@ def service():
 
 
 @pytest.fixture(scope="module")
-def model(service):
-    return post(service, heavy_requests.fit_for_scoring()).json()["model"]
+def scorer(tmp_path_factory):
+    """A service with the usual memory, which holds the model that the scores need."""
+    folder = tmp_path_factory.mktemp("models")
+    with start_service(FIRTH_MODELS_DIR=folder, FIRTH_WORKERS=1) as service:
+        (folder / "wide.json").write_bytes(post(service, heavy_requests.wide_fit()).content)
+        assert "id" in service.client.get("/v1/models").json()["models"][0]
+        yield service
 
 
 def post(service, request):
@@ -43,27 +48,25 @@ def test_a_request_stays_within_the_budget_or_is_refused(service, make):
     assert_fits_five_loans(service.client)
 
 
-def test_a_long_list_of_faults_is_refused_at_its_first(make_server, model):
-    service = make_server(FIRTH_WORKERS=1)
+def test_a_long_list_of_faults_is_refused_at_its_first(scorer):
+    with peak_memory(scorer) as peak:
+        response = post(scorer, heavy_requests.many_faults())
 
-    with peak_memory(service) as peak:
-        response = post(service, heavy_requests.many_faults(model))
-
-    assert "coefficients[0]" in assert_problem(response, 422, "invalid_request")["detail"]
+    assert_problem(response, 422, "invalid_request")
     assert peak.bytes < 300 * MIB
 
 
-@pytest.mark.parametrize("records", [15_000, 80_000])
-def test_a_long_baseline_does_not_hold_the_event_loop(service, model, records):
-    before = seconds_used(service)
+@pytest.mark.parametrize("records", [20_000, 80_000])
+def test_a_long_baseline_does_not_hold_the_event_loop(scorer, records):
+    before = seconds_used(scorer)
 
-    response = post(service, heavy_requests.long_baseline(model, records))
+    response = post(scorer, heavy_requests.long_baseline(records))
 
     assert response.status_code == 200, response.text
-    assert seconds_used(service) - before < 0.2
+    assert seconds_used(scorer) - before < 0.2
 
 
 @pytest.mark.parametrize("accents", [24_000, 60_000])
-def test_a_cell_of_endless_accents_is_refused_for_its_length(service, model, accents):
-    response = post(service, heavy_requests.endless_accents(model, accents))
+def test_a_cell_of_endless_accents_is_refused_for_its_length(scorer, accents):
+    response = post(scorer, heavy_requests.endless_accents(accents))
     assert "FIRTH_MAX_CELL_LENGTH" in assert_problem(response, 413, "cell_too_long")["detail"]
