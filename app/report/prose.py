@@ -1,7 +1,7 @@
 """The service's messages and the user's names, as markup for a reader who writes no code."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from markupsafe import Markup, escape
 
@@ -62,20 +62,31 @@ class Prose:
             for field, label in FIELD_LABELS.items()
         }
         values = {f'"{value}"': escape(f"“{label}”") for value, label in VALUE_LABELS.items()}
-        self.name = _Replacer(isolated)
-        """For a name, or for text made of names, such as a coefficient's."""
-        self.message = _Replacer(fields | values | isolated)
-        """For a warning, whose request fields are given the form's labels."""
+        self._names = _Replacer(isolated, printable)
+        self._messages = _Replacer(fields | values | isolated, _with_code)
+
+    def name(self, text: str) -> Markup:
+        """A name, or text made of names, such as a coefficient's."""
+        return self._names(text)
+
+    def message(self, text: str) -> Markup:
+        """A warning, whose request fields are given the form's labels."""
+        return self._messages(text)
+
+
+def _with_code(text: str) -> Markup:
+    """A field that the form lacks is met only by callers of the API, and keeps its name."""
+    return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 class _Replacer:
-    """Escapes text, with markup in place of some of its parts. The longest part wins."""
+    """Puts markup in place of some parts of a text, the longest first, and escapes the rest."""
 
-    def __init__(self, markups: dict[str, Markup]) -> None:
-        self._markups = markups
+    def __init__(self, markups: dict[str, Markup], set_rest: Callable[[str], str]) -> None:
+        self._markups, self._set_rest = markups, set_rest
         parts = "|".join(map(re.escape, sorted(markups, key=len, reverse=True)))
         self._pattern = re.compile(f"({parts or '(?!)'})")
 
     def __call__(self, text: str) -> Markup:
         pieces = self._pattern.split(text)
-        return Markup().join(self._markups.get(piece) or printable(piece) for piece in pieces)
+        return Markup().join(self._markups.get(piece) or self._set_rest(piece) for piece in pieces)

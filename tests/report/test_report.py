@@ -192,6 +192,11 @@ def test_advice_names_a_setting_as_the_form_does():
     assert "`" not in verdict
 
 
+def test_a_field_that_the_form_lacks_is_set_as_code():
+    page = report(LOANS, ["grade"], encoding={"grade": {"levels": ["A", "B", "C", "D"]}})
+    assert page.part("verdict").find(".//code").text == "encoding.levels"
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.floats(-1e300, 1e300))
 def test_a_number_reads_back_to_its_digits(number):
