@@ -18,8 +18,8 @@ from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, whitened_constraints
 from app.firth.sample import Array, Indices, Mask
 
-# How many single rows are looked at closely for each problem.
-SUSPECTS = 8
+# How many rows each problem looks at closely to release, and as many to capture.
+SUSPECTS = 5
 # A row with this leverage is captured, alone or with a few rows like it.
 CAPTURED = 0.2
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
@@ -52,7 +52,7 @@ def find_suspects(
 ) -> Suspects:
     """The rows and sets of twins whose `free_variances` are over `least_variance`."""
     rows = batch.rows
-    chosen, inverses, gradients = _cheapest_to_capture(batch, constraints, points)
+    chosen, is_candidate, inverses, gradients = _most_promising(batch, constraints, points)
     x = rows.x.T[chosen]
     log_odds = np.matvec(x, points) + (0.0 if rows.offset is None else rows.offset[chosen])
     trials = np.ones(chosen.shape) if rows.trials is None else rows.trials[chosen]
@@ -68,7 +68,7 @@ def find_suspects(
     variances, free = _left_out(variances, weights), _left_out(free, weights)
     fields = x, trials, log_odds, leverages > CAPTURED, variances, free, directions, slopes
     is_doubtful = free > least_variance
-    is_doubtful[:, : chosen.shape[1]] &= leverages[:, : chosen.shape[1]] < 1 - LEVERAGE_ROUNDING
+    is_doubtful[:, : chosen.shape[1]] &= is_candidate
     return Suspects._make([is_doubtful.nonzero()[0], *(field[is_doubtful] for field in fields)])
 
 
@@ -78,10 +78,13 @@ def _left_out(variances: Array, weights: Array) -> Array:
     return variances / remainders
 
 
-def _cheapest_to_capture(
+def _most_promising(
     batch: Batch, constraints: Constraints, points: Array
-) -> tuple[Indices, Inverses, Array]:
-    """The single rows to look at for each problem (k x r), with I⁻¹ and the gradient."""
+) -> tuple[Indices, Mask, Inverses, Array]:
+    """The single rows to look at for each problem (k x r), and which of them are not padding.
+
+    I⁻¹ and the gradient at each point come with them.
+    """
     inverses, blocks = batch.row_values(points)
     sideways = inverses.times(constraints.directions[:, None])[:, 0]
     sideways /= np.sqrt(np.vecdot(sideways, constraints.directions) + TINY)[:, None]
@@ -89,7 +92,7 @@ def _cheapest_to_capture(
         (which, whitened_constraints(basis, inverses, which)[1])
         for which, basis in constraints.joint_problems
     ]
-    gradients, lines = np.zeros(points.shape), np.arange(len(points))[:, None]
+    gradients = np.zeros(points.shape)
     chosen, costs, first = [], [], 0
     for prediction, weights, variances in blocks:
         rows, leverages = prediction.rows, objective.leverages(weights, variances)
@@ -98,20 +101,39 @@ def _cheapest_to_capture(
         for which, several in joint:
             free[which] -= [np.square(rows.predict(each)).sum(axis=0) for each in several]
         free = _left_out(np.maximum(free, TINY), weights)
-        # Capture loses about η² / 2κs of likelihood, for a usual κ, and gains ½ log s of penalty.
-        cost = np.square(prediction.log_odds) / (4 * free) - np.log(free)
-        cost[leverages > 1 - LEVERAGE_ROUNDING] = np.inf
+        cost = _costs(prediction.log_odds, leverages, free)
         cheapest = _lowest(cost)
         chosen.append(cheapest + first)
-        costs.append(cost[lines, cheapest])
+        costs.append(np.take_along_axis(cost, cheapest, axis=-1))
         first += len(rows)
-    if len(chosen) == 1:
-        return chosen[0], inverses, gradients
-    return np.hstack(chosen)[lines, _lowest(np.hstack(costs))], inverses, gradients
+    best, cost = chosen[0], costs[0]
+    if len(chosen) > 1:
+        lowest = _lowest(cost := np.dstack(costs))
+        best, cost = (np.take_along_axis(each, lowest, -1) for each in (np.dstack(chosen), cost))
+    return (
+        np.concatenate(best, axis=-1),
+        np.concatenate(cost, axis=-1) < np.inf,
+        inverses,
+        gradients,
+    )
+
+
+def _costs(log_odds: Array, leverages: Array, free_variances: Array) -> Array:
+    """How unpromising each row is to release, and to capture (2 x k x n).
+
+    The two are ranked apart, since a separated table has many rows to capture, and they would
+    crowd out the few to release.
+    """
+    gains = np.log(free_variances)
+    # Capture loses about η² / 2κs of likelihood, for a usual κ, and gains ½ log s of penalty.
+    losses = np.square(log_odds) / (4 * free_variances)
+    is_captured = leverages > CAPTURED
+    to_release = np.where(is_captured & (leverages < 1 - LEVERAGE_ROUNDING), -gains, np.inf)
+    return np.array([to_release, np.where(is_captured, np.inf, losses - gains)])
 
 
 def _lowest(costs: Array) -> Indices:
-    return costs.argpartition(min(SUSPECTS, costs.shape[1] - 1))[:, :SUSPECTS]
+    return costs.argpartition(min(SUSPECTS, costs.shape[-1] - 1))[..., :SUSPECTS]
 
 
 def _as_one_row(twins: Rows, points: Array) -> tuple[Array, Array, Array]:
