@@ -12,12 +12,12 @@ import numpy as np
 from app.firth.errors import FirthError
 from app.firth.likelihood import objective
 from app.firth.likelihood.inverses import invert_packed
+from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.fisher_scoring import fisher_scoring
-from app.firth.optimize.search import PROVEN_VARIANCE
 from app.firth.optimize.starts import warm_start
 from app.firth.sample import Array, Sample
 

@@ -16,7 +16,8 @@ from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import NARROW_AIM, WIDE_AIM, Search, join, nearest_starts
 from app.firth.sample import Array, Indices
 
-RANDOM_STARTS = 6
+# The random starts for each problem: the more the smaller the design, between these bounds.
+FEWEST_RANDOM_STARTS, MOST_RANDOM_STARTS, RANDOM_START_CELLS = 4, 16, 100_000
 MAX_ROUNDS = 8
 # Each of this many other maxima gives every problem a start.
 MAX_RIVALS = 6
@@ -54,9 +55,10 @@ class Branches:
         held, top = self.problems.take(which), self.maxima[0]
         points, _, max_variances, converged = self.found.take(which)
         aim = WIDE_AIM if self.search.is_hard else NARROW_AIM
-        starts = self.search.aimed(held, points, max_variances * converged, aim)
+        starts = self.search.aimed(held, points, max_variances * converged, aim, top)
         if self.search.is_broad and starts:
-            wanted = self.search.scattered(points, top, RANDOM_STARTS)
+            count = max(RANDOM_START_CELLS // top.rows.x.size, FEWEST_RANDOM_STARTS)
+            wanted = self.search.scattered(points, top, min(count, MOST_RANDOM_STARTS))
             starts.append(nearest_starts(held, points, wanted, top.inverse))
         return [each._replace(owners=which[each.owners]) for each in starts]
 

@@ -40,6 +40,6 @@ def profile_curves(fit: Fit, index: int) -> ProfileCurves:
     curves = []
     for penalized in (True, False):
         batch = Batch(problem.rows, len(values), penalized=penalized)
-        points, reached, *_ = maximise(batch.evaluate, batch.size, constraints, points, DRAWING)
+        points, reached, *_ = maximise(batch, constraints, points, DRAWING)
         curves.append(np.where(np.isfinite(reached), reached, np.nan))
     return ProfileCurves(values, curves[0] + problem.penalty_shift, curves[1])

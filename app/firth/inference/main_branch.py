@@ -14,11 +14,12 @@ from app.firth.optimize.search import FINAL, Search, nearest_starts
 from app.firth.optimize.starts import null_start
 from app.firth.sample import Array
 
-APPROXIMATE = Stopping(tolerance=2e-2, max_steps=8)
+# Two steps on the cheap model leave little but that model's own error.
+APPROXIMATE = Stopping(tolerance=FINAL.tolerance, max_steps=2)
+# With fewer multiplications than this in a pass, a cheap pass saves less than it takes to set up.
+WORTH_SAVING = 40_000
 # Past this size of log-likelihood, single precision is out by more than the optimiser's slack.
 MAX_SINGLE_LIKELIHOOD = 1e6
-SINGLE_COST = 40_000
-CHEAP_COST = 400_000
 
 
 def solve_main_branch(
@@ -38,17 +39,17 @@ def solve_main_branch(
 
 def _solve_quickly(batch: Batch, top: Point, problems: Constraints) -> Solutions:
     """A large table takes most steps on a cheap model, and the rest in single precision."""
-    rows = top.rows
-    is_single = rows.pass_cost > SINGLE_COST and top.suits_single_precision()
-    if is_single := is_single and -top.log_likelihood < MAX_SINGLE_LIKELIHOOD:
-        batch = Batch(rows, len(problems.cutoffs), top)
-    if rows.pass_cost > CHEAP_COST and rows.levels is None:
+    is_large = top.rows.pass_cost > WORTH_SAVING
+    is_single = is_large and -top.log_likelihood < MAX_SINGLE_LIKELIHOOD
+    if is_single := is_single and top.suits_single_precision():
+        batch = Batch(top.rows, len(problems.cutoffs), top)
+    if is_large and top.rows.levels is None:
         model = Approximation(top, batch.size, is_single)
         starts = _quadratic_solutions(top, model.inverse, problems)
-        starts = maximise(model.evaluate, batch.size, problems, starts, APPROXIMATE).points
+        starts = maximise(model, problems, starts, APPROXIMATE._replace(highest=top.value)).points
     else:
         starts = _quadratic_solutions(top, top.inverse, problems)
-    return maximise(batch.evaluate, batch.size, problems, starts, FINAL)
+    return maximise(batch, problems, starts, FINAL._replace(highest=top.value))
 
 
 def _quadratic_solutions(top: Point, inverse: Array, problems: Constraints) -> Array:
@@ -56,6 +57,6 @@ def _quadratic_solutions(top: Point, inverse: Array, problems: Constraints) -> A
     sideways = problems.directions @ inverse
     variances = np.vecdot(sideways, problems.directions)
     scales = np.sqrt(2 * (top.value - problems.cutoffs) / variances)
-    thetas = np.broadcast_to(top.theta, (len(scales), 1, len(top.theta)))
+    thetas = top.theta[None, None].repeat(len(scales), axis=0)
     tests = problems.confine(thetas, Inverses(inverse))[:, 0]
     return np.where(problems.is_limit[:, None], top.theta + sideways * scales[:, None], tests)

@@ -9,7 +9,7 @@ from app.firth.likelihood.batch import Evaluation
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import Rows
+from app.firth.likelihood.rows import ROW_COST, Rows
 from app.firth.matrices import gram, invert, is_positive_definite
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
@@ -23,6 +23,7 @@ class Approximation:
     """
 
     def __init__(self, top: Point, points: int, single_precision: bool) -> None:
+        self.size, self.point_cost = points, top.rows.x.size + ROW_COST * len(top.rows)
         self._top, self._single_precision = top, single_precision
         self._blocks = top.rows.with_added_trials(top.leverages()).blocks(points)
         at_top = (objective.log_likelihood(Prediction(rows, top.theta)) for rows in self._blocks)
@@ -60,6 +61,5 @@ class Approximation:
         moves = points - self._top.theta
         slopes = moves @ self._convexity
         values = values + self._shift + np.vecdot(slopes, moves) / 2
-        return Evaluation(
-            values, scores + slopes, Inverses(self.inverse), *np.zeros((2, len(points)))
-        )
+        inverses = Inverses(self.inverse)
+        return Evaluation(values, scores + slopes, inverses, np.zeros(len(points)), None)

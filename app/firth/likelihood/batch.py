@@ -1,21 +1,23 @@
 """The objective at many points at once: exact passes, side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from app.firth.likelihood import objective
 from app.firth.likelihood.inverses import Inverses, invert_packed
-from app.firth.likelihood.objective import Prediction
-from app.firth.likelihood.pairs import PairTable, pack
+from app.firth.likelihood.objective import PROVEN_VARIANCE, Prediction
+from app.firth.likelihood.pairs import PairTable, RowProducts, pack
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import BLOCK_CELLS, Rows
+from app.firth.likelihood.rows import BLOCK_CELLS, ROW_COST, Rows
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
 
 # Tables of pairs are kept between passes up to this many cells, and made afresh beyond it.
 KEPT_PAIR_CELLS = 10 * BLOCK_CELLS
+# On a large table, making the table of pairs costs more than it saves this few points.
+FEW_POINTS = 6
 # Once a variance has grown this much, a difference in single precision holds no digits of it.
 MAX_VARIANCE_GROWTH = 3e3
 
@@ -28,12 +30,21 @@ class Evaluation(NamedTuple):
     inverses: Inverses
     """Of a positive definite stand-in for minus the Hessian."""
     max_variances: Array
-    """A bound on the variance of any row's log-odds, with that row left out of the fit."""
-    sensitivities: Array
-    """How far a step of one standard error can move the log-odds of a row that has leverage."""
+    """The largest q. Where that proves nothing, a bound on any row's q with that row left out."""
+    sensitivities: Array | None
+    """How far a step of one standard error can move the log-odds of a row that has leverage.
+    None if no q is large."""
 
 
-Evaluate = Callable[[Array], Evaluation]
+class Evaluator(Protocol):
+    """An objective as the optimiser is handed it."""
+
+    size: int
+    """The most points to evaluate at once."""
+    point_cost: int
+    """Roughly the multiplications for each point."""
+
+    def evaluate(self, points: Array) -> Evaluation: ...
 
 
 class RowValues(NamedTuple):
@@ -54,7 +65,10 @@ class Batch:
     def __init__(
         self, rows: Rows, points: int, reference: Point | None = None, penalized: bool = True
     ) -> None:
-        self.rows = rows
+        self.rows, self.point_cost = (
+            rows,
+            rows.pass_cost + ROW_COST * (len(rows) + len(rows.x) ** 2),
+        )
         width = len(rows.dense_x)
         # The information matrices of a batch take about as much memory as the design at most.
         affordable = max(BLOCK_CELLS, rows.dense_x.size) // (len(rows.x) * (width + 1))
@@ -69,24 +83,26 @@ class Batch:
 
     def evaluate(self, points: Array) -> Evaluation:
         values, inverses, row_values = self._first_sweep(points)
-        largest = np.empty((3, len(self._blocks), len(points)))
+        largest = np.zeros((3, len(self._blocks), len(points)))
 
         def second_sweep(block: int) -> Sequence[Array]:
             prediction, weights, variances = row_values(block)
             leverages = objective.leverages(weights, variances)
             np.maximum.reduce(variances, axis=1, out=largest[0, block])
-            np.maximum.reduce(leverages, axis=1, out=largest[1, block])
-            variances *= leverages
-            np.maximum.reduce(variances, axis=1, out=largest[2, block])
+            if not np.maximum.reduce(largest[0, block]) <= PROVEN_VARIANCE:
+                np.maximum.reduce(leverages, axis=1, out=largest[1, block])
+                variances *= leverages
+                np.maximum.reduce(variances, axis=1, out=largest[2, block])
             return (objective.modified_score(prediction, leverages if self._penalized else None),)
 
         (gradients,) = sum_blocks(second_sweep, range(len(self._blocks)))
         variances, leverages, both = np.maximum.reduce(largest, axis=1)
+        if not np.count_nonzero(leverages):
+            return Evaluation(values, gradients, inverses, variances, None)
         # No true leverage is over 1, so the information there is singular but for rounding.
         values[~(leverages < 1.001)] = np.nan
-        return Evaluation(
-            values, gradients, inverses, variances / np.abs(1 - leverages), np.sqrt(both)
-        )
+        left_out = np.where(variances > PROVEN_VARIANCE, variances / abs(1 - leverages), variances)
+        return Evaluation(values, gradients, inverses, left_out, np.sqrt(both))
 
     def row_values(self, points: Array) -> tuple[Inverses, Iterator[RowValues]]:
         """I⁻¹ at each point, and the state of the rows there, a block at a time."""
@@ -105,7 +121,7 @@ class Batch:
                 weights -= self._reference_weights[block]
             elif len(self._blocks) == 1:
                 kept[block] = prediction, weights
-            grams = self._table(block).grams(weights.astype(precision, copy=False))
+            grams = self._products(block, len(points)).grams(weights.astype(precision, copy=False))
             return objective.log_likelihood(prediction), grams
 
         def row_values(block: int) -> RowValues:
@@ -114,7 +130,8 @@ class Batch:
             else:
                 prediction = Prediction(self._in_precision(block), points.astype(precision))
                 weights = objective.weights(prediction)
-            return RowValues(prediction, weights, self._table(block).quadratic_forms(packed))
+            variances = self._products(block, len(points)).quadratic_forms(packed)
+            return RowValues(prediction, weights, variances)
 
         values, informations = sum_blocks(sums, range(len(self._blocks)))
         if reference is not None:
@@ -132,9 +149,11 @@ class Batch:
         rows = self._blocks[block]
         return rows if self._reference is None else rows.single_precision()
 
-    def _table(self, block: int) -> PairTable:
+    def _products(self, block: int, points: int) -> PairTable | RowProducts:
         table = self._tables.get(block)
         if table is None:
+            if points <= FEW_POINTS and len(self._blocks) > 1 and self.rows.levels is None:
+                return RowProducts(self._in_precision(block).x)
             table = PairTable(self._in_precision(block))
             if table.cells * len(self._blocks) <= KEPT_PAIR_CELLS:
                 self._tables[block] = table

@@ -14,6 +14,9 @@ from app.firth.sample import Array
 
 # The largest log-odds whose exponential is finite, by the number of bytes in a float.
 MAX_LOG_ODDS = {4: 80.0, 8: 700.0}
+# log det lies below its tangent in I, so the objective lies below l + ½ Σ qw + a constant, with q
+# taken at any point. With no q over this that bound is concave, and a stationary point is highest.
+PROVEN_VARIANCE = 2.0
 
 
 class Prediction:

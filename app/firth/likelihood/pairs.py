@@ -42,30 +42,45 @@ class PairTable:
         return forms
 
 
+class RowProducts:
+    """The same two products straight from a dense x, which is quicker for a few points."""
+
+    def __init__(self, x: Array) -> None:
+        self._x = x
+
+    def grams(self, weights: Array) -> Array:
+        upper = _layout(len(self._x))[0]
+        return np.array([(self._x * line @ self._x.T).take(upper) for line in weights])
+
+    def quadratic_forms(self, packed: Array) -> Array:
+        triangles = np.triu(unpack(packed, len(self._x)))
+        return np.array([np.einsum("ji,ji->i", each @ self._x, self._x) for each in triangles])
+
+
 @lru_cache(maxsize=8)
-def _layout(size: int) -> tuple[Indices, Indices, Indices, Array]:
+def _layout(size: int) -> tuple[Indices, Indices, Array]:
+    """Each packed entry's place in the flat matrix, the reverse, and how often it occurs."""
     first, second = np.triu_indices(size)
     position = np.empty((size, size), dtype=np.intp)
     position[first, second] = position[second, first] = np.arange(len(first))
-    return first, second, position, np.where(first == second, 1.0, 2.0)
+    return first * size + second, position, np.where(first == second, 1.0, 2.0)
 
 
 def unpack(packed: Array, size: int) -> Array:
     """The symmetric matrices whose upper triangles begin `packed`."""
-    return packed.take(_layout(size)[2], axis=-1)
+    return packed.take(_layout(size)[1], axis=-1)
 
 
 def pack_doubled(matrices: Array) -> Array:
     """Upper triangles, doubled off the diagonal, so that a product with Z gives x'Vx."""
-    first, second, _, multiplicity = _layout(matrices.shape[-1])
-    return matrices[..., first, second] * multiplicity
+    upper, _, multiplicity = _layout(matrices.shape[-1])
+    return matrices.reshape(len(matrices), -1).take(upper, axis=1) * multiplicity
 
 
 def pack(matrix: Array, levels: Levels | None) -> Array:
     """One information matrix, packed."""
     others = np.arange(len(matrix)) if levels is None else levels.others
-    first, second, *_ = _layout(len(others))
-    dense = matrix[others[first], others[second]]
+    dense = matrix[others[:, None], others].take(_layout(len(others))[0])
     if levels is None:
         return dense
     by_level = [matrix[levels.columns, others], matrix.diagonal()[levels.columns, None]]
@@ -97,7 +112,7 @@ def _sparse_products(x: Array) -> csc_array:
     filled = np.argsort(x.T == 0, axis=1, kind="stable")[:, :width]
     values = np.take_along_axis(x.T, filled, axis=1)
     first, second = np.triu_indices(width)
-    positions = _layout(size)[2][filled[:, first], filled[:, second]]
+    positions = _layout(size)[1][filled[:, first], filled[:, second]]
     return _sparse_table(values[:, first] * values[:, second], positions, size * (size + 1) // 2)
 
 

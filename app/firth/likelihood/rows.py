@@ -22,6 +22,8 @@ Values = TypeVar("Values", Array, float)
 # arithmetic on it costs more than the calls to numpy.
 BLOCK_CELLS = 300_000
 MIN_BLOCK_ROWS = 512
+# A row's exponential, logarithm and other steps take as long as this many multiplications.
+ROW_COST = 60
 
 # glibc hands freed memory back to the system, to be faulted in again for the next block, until it
 # has once seen a larger array freed (mallopt(3), "dynamic mmap threshold"). This is that array.

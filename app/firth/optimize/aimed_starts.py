@@ -18,9 +18,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from app.firth.optimize.suspects import Suspects
-from app.firth.sample import Array, Indices
+from app.firth.likelihood.point import Point
+from app.firth.optimize.suspects import Suspects, left_out
+from app.firth.sample import Array, Indices, Mask
 
+# Two φ are alike if their centres, in standard errors, and the logs of their s are this close.
+ALIKE = 0.25
 # φ' is a straight line beyond ±40, where w vanishes, so one far point on each side is enough.
 _GRID = np.concatenate([[-1e15], 2 * np.sinh(np.linspace(-3.7, 3.7, 39)), [1e15]])
 
@@ -57,16 +60,34 @@ class Starts(NamedTuple):
     """The x of the row that each start is aimed at, or NaN."""
 
 
-def aimed_starts(suspects: Suspects, points: Array, aim: Aim) -> Starts:
+def aimed_starts(suspects: Suspects, points: Array, aim: Aim, searched: Point | None) -> Starts:
     """The most promising starts for each problem, from the stationary point that it has reached."""
     at, moves = _best_modes(suspects, aim)
     (held,) = (suspects.is_captured & (suspects.free_variances > aim.release_variance)).nonzero()
+    if searched and len(held):
+        held = held[~_is_alike_at(searched, suspects, points)[held]]
     if len(held):
         # A row gives information until its log-odds is well below -log q.
         releases = np.outer(aim.release_distances, -6 - 2 * np.log(suspects.variances[held]))
         at, moves = np.append(at, np.tile(held, len(releases))), np.append(moves, releases)
     owners = suspects.owners[at]
     return Starts(owners, points[owners] + suspects.directions[at] * moves[:, None], suspects.x[at])
+
+
+def _is_alike_at(maximum: Point, suspects: Suspects, points: Array) -> Mask:
+    """Whether each φ is nearly what it is at `maximum`, where its row has been released already."""
+    x, trials = suspects.x, suspects.trials
+    log_odds = suspects.log_odds + np.vecdot(x, maximum.theta - points[suspects.owners])
+    weights = trials / (2 + 2 * np.cosh(log_odds))
+    variances = left_out(np.vecdot(x @ maximum.inverse, x), weights)
+    there = log_odds - variances * _own_slope(log_odds, trials, trials * variances)
+    pulls = suspects.slopes - _own_slope(suspects.log_odds, trials, trials * suspects.variances)
+    here = suspects.log_odds + suspects.free_variances * pulls
+    shifts = here / np.sqrt(suspects.free_variances) - there / np.sqrt(variances)
+    is_alike: Mask = (
+        np.maximum(abs(shifts), abs(np.log(suspects.free_variances / variances))) < ALIKE
+    )
+    return is_alike
 
 
 def _best_modes(suspects: Suspects, aim: Aim) -> tuple[Indices, Array]:

@@ -6,11 +6,11 @@ and Moolgavkar (1988), which maximises and looks for the cut-off at the same tim
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from app.firth.likelihood.batch import Evaluate, Evaluation
+from app.firth.likelihood.batch import Evaluation, Evaluator
 from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, confine_jointly
 from app.firth.optimize.fisher_scoring import MAX_MOVE
@@ -24,6 +24,12 @@ FIRST_RADIUS = 2.0
 SLACK = 1e-3
 # Powell's damping: one step may lower the curvature along itself to this share, and no further.
 DAMPING = 0.3
+# Further below the maximum than this, a statistic needs only as many digits as it has here.
+LARGE_DROP = 16.0
+# With a q this large, the penalty curves about as much as the likelihood does.
+LARGE_VARIANCE = 8.0
+# Dropping the solved problems from a batch takes as long as this many multiplications in a pass.
+DROPPING_COST = 300_000
 
 
 class Stopping(NamedTuple):
@@ -31,6 +37,8 @@ class Stopping(NamedTuple):
     """A step this short, in standard errors, is the last. It is still taken, so the error left in
     a limit or a statistic is of the order of its square."""
     max_steps: int
+    highest: float = -np.inf
+    """The objective's maximum, if that is known. Far below it, longer steps will do."""
     gives_up: Callable[[Indices, Array, Array, Array], Mask] | None = None
     """Picks the problems that are not worth finishing, from their positions, their next points,
     their values and the lengths of their next steps."""
@@ -65,7 +73,7 @@ class _Steps(NamedTuple):
     lengths: Array
     """In standard errors."""
     sizes: Array
-    """For the trust region: the length, or more if the step may move some log-odds far."""
+    """The lengths, weighted by how far the quadratic model can be trusted."""
 
     def scaled(self, shares: Array) -> "_Steps":
         by_line = shares[:, None]
@@ -81,67 +89,106 @@ class _Secant(NamedTuple):
     scaled_moves: Array
 
 
+class _Progress(NamedTuple):
+    """The problems that are still being stepped, each at the last point that it accepted."""
+
+    positions: Indices
+    points: Array
+    values: Array
+    gradients: Array
+    max_variances: Array
+    radii: Array
+    """Of the trust regions."""
+
+
+Lines = TypeVar("Lines", _Progress, _Steps, _Secant)
+
+
 def maximise(
-    evaluate: Evaluate, size: int, constraints: Constraints, starts: Array, stopping: Stopping
+    objective: Evaluator, constraints: Constraints, starts: Array, stopping: Stopping
 ) -> Solutions:
-    """Solve each problem from its start, in batches of at most `size`."""
+    """Solve each problem from its start, in batches of the size that the objective asks for."""
     count = len(starts)
     solutions = Solutions(starts.copy(), np.empty(count), np.empty(count), np.empty(count, bool))
-    batches = -(-count // size)
+    batches = -(-count // objective.size)
     for batch in range(batches):
-        live = np.arange(batch * count // batches, (batch + 1) * count // batches)
-        _solve_batch(evaluate, constraints.take(live), live, solutions, stopping)
+        which = np.arange(batch * count // batches, (batch + 1) * count // batches)
+        some = constraints if batches == 1 else constraints.take(which)
+        _solve_batch(objective, some, which, solutions, stopping)
     return solutions
 
 
 def _solve_batch(
-    evaluate: Evaluate,
+    objective: Evaluator,
     constraints: Constraints,
-    live: Indices,
+    which: Indices,
     solutions: Solutions,
     stopping: Stopping,
 ) -> None:
-    """Step the problems `live` until each has converged, and write where they end."""
-    points = solutions.points[live]
-    here = evaluate(points)
+    """Step some problems until each has stopped, and write down where they end."""
+    starts, radii = solutions.points[which], np.full(len(which), FIRST_RADIUS)
+    here = objective.evaluate(starts)
+    now = _Progress(which, starts, here.values, here.gradients, here.max_variances, radii)
     secants: list[_Secant] = []
-    radii = np.full(len(live), FIRST_RADIUS)
-    steps = _plan_steps(constraints, here, secants)
-    going = steps.sizes >= stopping.tolerance
+    steps = _plan_steps(constraints, here, secants, stopping)
+    going, wasted = _is_going(now, steps, stopping), 0
     for remaining in reversed(range(stopping.max_steps)):
-        values, gradients = here.values, here.gradients
-        steps = steps.scaled(np.minimum(radii / steps.sizes, 1.0))
-        if not remaining or np.count_nonzero(going) < len(live):
-            stopped = ~going & (steps.sizes < stopping.tolerance)
-            solutions.put(live, _finish(constraints, points, here, steps, stopped))
-            if not remaining or not going.any():
+        if np.count_nonzero(steps.sizes > now.radii):
+            steps = steps.scaled(np.minimum(now.radii / steps.sizes, 1.0))
+        stopped = len(going) - int(np.count_nonzero(going) if remaining else 0)
+        # On a small table it costs less to go on stepping a few solved problems than to drop them.
+        wasted += stopped * objective.point_cost
+        if stopped == len(going) or wasted > DROPPING_COST:
+            solutions.put(now.positions, _finish(constraints, now, steps, going, stopping))
+            if stopped == len(going):
                 return
-            live, constraints, radii = live[going], constraints.take(going), radii[going]
-            points, values, gradients = points[going], values[going], gradients[going]
-            steps = _Steps._make(field[going] for field in steps)
-            secants = [_Secant._make(field[going] for field in past) for past in secants]
+            (kept,), wasted = going.nonzero(), 0
+            constraints, now, steps = constraints.take(kept), _take(now, kept), _take(steps, kept)
+            secants = [_take(past, kept) for past in secants]
 
-        here = evaluate(points + steps.moves)
-        shortening = _shortening(constraints, values, gradients, here, steps)
-        secants = [*secants[1 - MEMORY :], _learn(steps, gradients - here.gradients, shortening)]
-        tried, steps = steps, _plan_steps(constraints, here, secants)
-        going = steps.sizes >= stopping.tolerance
-        if stopping.gives_up:
-            following = points + tried.moves + steps.moves
-            going &= ~stopping.gives_up(live, following, here.values, steps.lengths)
-        if shortening is None:
-            points, radii = points + tried.moves, np.maximum(radii, 2 * tried.sizes)
-            continue
-        # A problem whose step lost stays where it was, and tries a part of the same step.
-        lost = shortening < 1
-        here.values[lost], here.gradients[lost], going[lost] = values[lost], gradients[lost], True
-        for field, shorter in zip(steps, tried.scaled(shortening), strict=True):
-            field[lost] = shorter[lost]
-        points = np.where(lost[:, None], points, points + tried.moves)
-        radii = np.maximum(radii * ~lost, 2 * tried.sizes * shortening)
+        here = objective.evaluate(now.points + steps.moves)
+        shortening = _shortening(constraints, now, here, steps)
+        secants = [
+            *secants[1 - MEMORY :],
+            _learn(steps, now.gradients - here.gradients, shortening),
+        ]
+        before, tried = now, steps
+        now, steps = _accept(now, tried, here), _plan_steps(constraints, here, secants, stopping)
+        going = _is_going(now, steps, stopping)
+        if shortening is not None:
+            _go_back(now, steps, before, tried.scaled(shortening), shortening < 1)
+            going |= shortening < 1
 
 
-def _plan_steps(constraints: Constraints, here: Evaluation, secants: list[_Secant]) -> _Steps:
+def _take(lines: Lines, which: Indices) -> Lines:
+    return lines._make([field[which] for field in lines])
+
+
+def _accept(now: _Progress, steps: _Steps, there: Evaluation) -> _Progress:
+    points, radii = now.points + steps.moves, np.maximum(now.radii, 2 * steps.sizes)
+    return _Progress(
+        now.positions, points, there.values, there.gradients, there.max_variances, radii
+    )
+
+
+def _go_back(now: _Progress, steps: _Steps, before: _Progress, shorter: _Steps, lost: Mask) -> None:
+    """A problem whose step lost stays where it was, and tries a part of the same step."""
+    for field, earlier in zip((*now, *steps), (*before, *shorter), strict=True):
+        field[lost] = earlier[lost]
+    now.radii[lost] = 2 * shorter.sizes[lost]
+
+
+def _is_going(now: _Progress, steps: _Steps, stopping: Stopping) -> Mask:
+    going: Mask = steps.sizes >= stopping.tolerance
+    if stopping.gives_up:
+        following = now.points + steps.moves
+        going &= ~stopping.gives_up(now.positions, following, now.values, steps.lengths)
+    return going
+
+
+def _plan_steps(
+    constraints: Constraints, here: Evaluation, secants: list[_Secant], stopping: Stopping
+) -> _Steps:
     """The step V(g + λa) that solves each problem on the quadratic model of the objective.
 
     A held problem takes the λ that leaves a'θ as it is. A limit takes the λ at which the model,
@@ -157,8 +204,21 @@ def _plan_steps(constraints: Constraints, here: Evaluation, secants: list[_Secan
     moves = uphill + multipliers[:, None] * sideways
     forces = gradients + multipliers[:, None] * directions
     lengths = np.sqrt(np.abs(np.vecdot(moves, forces)))
-    sizes = lengths * np.maximum(here.sensitivities / MAX_MOVE, 1.0)
-    return _Steps(moves, forces, multipliers, lengths, sizes)
+    return _Steps(moves, forces, multipliers, lengths, lengths * _riskiness(here, stopping))
+
+
+def _riskiness(here: Evaluation, stopping: Stopping) -> Array:
+    """How much a step of one standard error counts against the trust region and the tolerance.
+
+    The quadratic model errs by the penalty's curvature, which grows with q, and by any large move
+    in log-odds. Far below the maximum, a larger error matters less.
+    """
+    errors = np.minimum(np.maximum(here.max_variances / LARGE_VARIANCE, 0.1), 1.0)
+    drops = np.maximum((stopping.highest - here.values) / LARGE_DROP, 1.0)
+    risks: Array = np.sqrt(errors / drops)
+    if here.sensitivities is not None:
+        risks *= np.maximum(here.sensitivities / MAX_MOVE, 1.0)
+    return risks
 
 
 def _times_inverse_curvature(
@@ -179,16 +239,16 @@ def _times_inverse_curvature(
 
 
 def _shortening(
-    constraints: Constraints, values: Array, gradients: Array, there: Evaluation, steps: _Steps
+    constraints: Constraints, now: _Progress, there: Evaluation, steps: _Steps
 ) -> Array | None:
     """The share of each step to try again: 1 where it raised f + λa'θ. None if they all did."""
     pulls = steps.multipliers * np.vecdot(constraints.directions, steps.moves)
-    gains = there.values - values + pulls
-    gained = gains > -SLACK - np.spacing(16 * np.abs(values))
+    gains = there.values - now.values + pulls
+    gained = gains > -SLACK - np.spacing(16 * np.abs(now.values))
     if np.count_nonzero(gained) == len(gained):
         return None
     # Go to the top of the parabola through what is known, within the usual safeguards.
-    slopes = np.vecdot(gradients, steps.moves) + pulls
+    slopes = np.vecdot(now.gradients, steps.moves) + pulls
     return np.where(gained, 1.0, np.fmin(np.fmax(slopes / (2 * (slopes - gains)), 0.1), 0.5))
 
 
@@ -199,17 +259,17 @@ def _learn(steps: _Steps, falls: Array, shortening: Array | None) -> _Secant:
         shares = np.where(is_flat, (1 - DAMPING) * expected / (expected - seen), 1.0)[:, None]
         falls = shares * falls + (1 - shares) * steps.forces
         seen = np.maximum(seen, DAMPING * expected)
-    scaled_moves = steps.moves / seen[:, None]
+    scaled_moves = steps.moves / (seen + TINY)[:, None]
     if shortening is not None:
         falls[shortening < 1] = scaled_moves[shortening < 1] = 0.0
     return _Secant(steps.moves[:, None], falls[:, None], scaled_moves[:, None])
 
 
 def _finish(
-    constraints: Constraints, points: Array, here: Evaluation, steps: _Steps, stopped: Mask
+    constraints: Constraints, now: _Progress, steps: _Steps, going: Mask, stopping: Stopping
 ) -> Solutions:
     """Take the last step unseen. A limit that stopped with λ = 0 never reached its cut-off."""
-    values = here.values + stopped * np.vecdot(here.gradients - steps.forces / 2, steps.moves)
-    is_met = ~constraints.is_limit | (steps.multipliers > 0)
-    converged = stopped & is_met & np.isfinite(values)
-    return Solutions(points + steps.moves, values, here.max_variances, converged)
+    is_still = ~going & (steps.sizes < stopping.tolerance)
+    values = now.values + is_still * np.vecdot(now.gradients - steps.forces / 2, steps.moves)
+    converged = is_still & (~constraints.is_limit | (steps.multipliers > 0)) & np.isfinite(values)
+    return Solutions(now.points + steps.moves, values, now.max_variances, converged)

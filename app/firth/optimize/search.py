@@ -7,6 +7,7 @@ import numpy as np
 
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.matrices import inverse_root
@@ -17,8 +18,6 @@ from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
 from app.firth.optimize.suspects import find_suspects
 from app.firth.sample import Array, Indices, Mask
 
-# With no q over this at a stationary point, it is proven to be the highest (docs/method.md).
-PROVEN_VARIANCE = 2.0
 # In a smaller table several rows easily move together, which no start aimed at one row foresees.
 FEW_ROWS = 150
 # Nine in ten other maxima show with this little stretch, and most tables then need few starts.
@@ -29,6 +28,7 @@ WIDE_AIM = Aim(
     release_variance=9.0,
     release_distances=(1.0, 4.0),
 )
+# The estimate matters most and is only one problem, so it always gets every stretch.
 FIT_AIM = WIDE_AIM._replace(release_distances=(1.0,))
 # Enough to tell which local solution a start leads to, and enough to report.
 EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
@@ -61,7 +61,7 @@ class Search:
         return np.random.default_rng(0)
 
     def solve(self, constraints: Constraints, starts: Array, stopping: Stopping) -> Solutions:
-        return maximise(self.batch.evaluate, self.batch.size, constraints, starts, stopping)
+        return maximise(self.batch, constraints, starts, stopping)
 
     def explore(
         self, constraints: Constraints, starts: Starts, origins: Array, to_beat: Array
@@ -74,22 +74,33 @@ class Search:
             has_returned = np.maximum(shifts, lengths) < RETURNED
             return has_returned | (values + LONGEST_CLIMB * lengths < to_beat[live])
 
-        stopping = EXPLORING._replace(gives_up=gives_up)
+        stopping = EXPLORING._replace(highest=to_beat.max(), gives_up=gives_up)
         return self.solve(constraints.take(starts.owners), starts.points, stopping)
 
     def aimed(
-        self, constraints: Constraints, points: Array, max_variances: Array, aim: Aim
+        self,
+        constraints: Constraints,
+        points: Array,
+        max_variances: Array,
+        aim: Aim,
+        searched: Point | None = None,
     ) -> list[Starts]:
-        """Starts that capture or release one doubtful row each, from these stationary points."""
+        """Starts that capture or release one doubtful row each, from these stationary points.
+
+        `searched` is a maximum whose own search has been done.
+        """
         (doubtful,) = (max_variances > PROVEN_VARIANCE).nonzero()
+        # Twins share their information, so each has a modest q. A single row must have a large one.
         if len(doubtful) and not self._outliers.twins:
-            (doubtful,) = (max_variances > aim.least_variance).nonzero()
+            (doubtful,) = (max_variances > NARROW_AIM.least_variance).nonzero()
         starts = []
         for first in range(0, len(doubtful), self.batch.size):
             which = doubtful[first : first + self.batch.size]
             held, at = constraints.take(which), points[which]
             suspects = find_suspects(self.batch, self._outliers.twins, held, at, aim.least_variance)
-            if len(suspects.owners) and len((aimed := aimed_starts(suspects, at, aim)).owners):
+            if len(suspects.owners) and len(
+                (aimed := aimed_starts(suspects, at, aim, searched)).owners
+            ):
                 starts.append(aimed._replace(owners=which[aimed.owners]))
         return starts
 

@@ -65,14 +65,14 @@ def find_suspects(
     variances, free = np.vecdot(moves, x), np.vecdot(directions, x)
     directions /= free[..., None]
     leverages, slopes = objective.leverages(weights, variances), np.matvec(directions, gradients)
-    variances, free = _left_out(variances, weights), _left_out(free, weights)
+    variances, free = left_out(variances, weights), left_out(free, weights)
     fields = x, trials, log_odds, leverages > CAPTURED, variances, free, directions, slopes
     is_doubtful = free > least_variance
     is_doubtful[:, : chosen.shape[1]] &= is_candidate
     return Suspects._make([is_doubtful.nonzero()[0], *(field[is_doubtful] for field in fields)])
 
 
-def _left_out(variances: Array, weights: Array) -> Array:
+def left_out(variances: Array, weights: Array) -> Array:
     """q / (1 - wq): the variance of a row's log-odds from the other rows alone."""
     remainders: Array = np.maximum(1 - weights * variances, LEVERAGE_ROUNDING)
     return variances / remainders
@@ -100,7 +100,7 @@ def _most_promising(
         free = variances - np.square(rows.predict(sideways))
         for which, several in joint:
             free[which] -= [np.square(rows.predict(each)).sum(axis=0) for each in several]
-        free = _left_out(np.maximum(free, TINY), weights)
+        free = left_out(np.maximum(free, TINY), weights)
         cost = _costs(prediction.log_odds, leverages, free)
         cheapest = _lowest(cost)
         chosen.append(cheapest + first)
