@@ -44,9 +44,10 @@ class Branches:
             )
         has_moved = np.zeros(len(everything), dtype=bool)
         for _ in range(MAX_ROUNDS):
-            moved = np.union1d(self._try(starts), self._pass_witnesses())
+            moved = np.concatenate([self._try(starts), self._pass_witnesses()])
             if not len(moved):
                 break
+            moved = np.unique(moved)
             has_moved[moved] = True
             starts = self._propose_starts(moved)
         return everything[has_moved]

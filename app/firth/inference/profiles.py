@@ -47,9 +47,10 @@ def solve_profiles(
     is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
     if is_in_doubt or fit.others or not found.converged.all():
         moved = Branches(search, maxima, problems, found).raise_all()
-        # A new branch can lead up to a new maximum, and a point above the maximum always does.
-        leads = np.union1d(moved, (found.values > top.value + 1e-6).nonzero()[0])
-        if len(leads) and (better := _with_new_maxima(fit, search, found.points[leads])):
+        # A point above the maximum proves a higher one. On a hard table, a new branch may lead to one.
+        is_lead = found.values > top.value + 1e-6
+        is_lead[moved] |= search.is_hard
+        if is_lead.any() and (better := _with_new_maxima(fit, search, found.points[is_lead])):
             return solve_profiles(better, combinations, critical_values, groups)
         found.points[~found.converged] = found.values[~found.converged] = np.nan
         if fit.others:

@@ -161,7 +161,7 @@ def _solve_batch(
 
 
 def _take(lines: Lines, which: Indices) -> Lines:
-    return lines._make([field[which] for field in lines])
+    return type(lines)._make([field[which] for field in lines])
 
 
 def _accept(now: _Progress, steps: _Steps, there: Evaluation) -> _Progress:

@@ -109,7 +109,8 @@ def _most_promising(
     best, cost = chosen[0], costs[0]
     if len(chosen) > 1:
         lowest = _lowest(cost := np.dstack(costs))
-        best, cost = (np.take_along_axis(each, lowest, -1) for each in (np.dstack(chosen), cost))
+        best = np.take_along_axis(np.dstack(chosen), lowest, axis=-1)
+        cost = np.take_along_axis(cost, lowest, axis=-1)
     return (
         np.concatenate(best, axis=-1),
         np.concatenate(cost, axis=-1) < np.inf,
