@@ -16,12 +16,22 @@ CODE_PAGES = [
     *(WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 ]
-FOREIGN_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
+# These are too rare to be chosen, but a column that suits one far better is refused.
+RARE_CODE_PAGES = ["mac-roman", "cp850", "cp852", "cp866", "iso8859-2", "koi8-r", "cp1258"]
 MAX_LABELS_JUDGED = 1000
-# How confident chardet must be of another reading, as a share of its confidence in the one used.
-# Western text is by far the commonest, so it gets the benefit of the doubt.
-DOUBT_OF_WESTERN = 2.0
-DOUBT_OF_OTHERS = 0.9
+
+# How confident chardet must be of another reading, as a multiple of its confidence in the one used.
+# Western text is by far the commonest, so it gets the benefit of the doubt, as does any common
+# page against a rare one.
+STRONG_DOUBT = 2.0
+SLIGHT_DOUBT = 0.9
+
+# chardet's confidence means little until this many labels differ between two readings.
+LABELS_TO_CONVINCE = 5
+# ASCII, and the accents of the larger Western languages, with no three in a row.
+_ACCENTED = "[àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ]"
+WESTERN_WORDS = re.compile(rf"(?:[\x00-\x7f]|{_ACCENTED}(?!{_ACCENTED}{{2}}))*", re.IGNORECASE)
+ONLY_ACCENTS = re.compile(rf"\b{_ACCENTED}{{2}}\b", re.IGNORECASE)
 
 
 class Text(NamedTuple):
@@ -69,8 +79,8 @@ def _is_utf8(content: bytes) -> bool:
 def refuse_two_readings(
     name: str, labels: list[str], known: Collection[str], encoding: str
 ) -> None:
-    """Refuse a column whose own letters suggest another code page than the whole file did."""
-    foreign = (label for label in labels if FOREIGN_LETTER.search(label) and label not in known)
+    """Refuse a column that could be in another code page than the whole file suggested."""
+    foreign = (label for label in labels if not label.isascii() and label not in known)
     judged = list(islice(foreign, MAX_LABELS_JUDGED))
     if not judged:
         return
@@ -81,24 +91,8 @@ def refuse_two_readings(
             "are joined. Export it again, all in UTF-8.",
             columns=[name],
         )
-    text = f" {' '.join(judged)} "
-    content = text.encode(encoding)
-    guesses = chardet.detect_all(
-        content, ignore_threshold=True, include_encodings=CODE_PAGES, compat_names=False
-    )
-    own, others = 0.0, {}
-    for guess in guesses:
-        page = guess["encoding"] or encoding
-        if content.decode(page, "replace") == text:
-            own = max(own, guess["confidence"])
-        else:
-            others[page] = guess["confidence"]
-    other = max(others, key=others.__getitem__, default=None)
-    if other and others[other] > own * (
-        DOUBT_OF_WESTERN if encoding == WESTERN else DOUBT_OF_OTHERS
-    ):
-        readings = ((label, label.encode(encoding).decode(other, "replace")) for label in judged)
-        first, second = max(readings, key=lambda pair: pair[0] != pair[1])
+    if other := _likelier_page(judged, encoding) or _western_if_possible(judged, encoding):
+        first, second = _differences(judged, encoding, other)[0]
         raise InvalidError(
             "ambiguous_encoding",
             f"Column '{shorten(name)}' can be read in two ways: '{shorten(first)}' in {encoding}, "
@@ -107,3 +101,37 @@ def refuse_two_readings(
             columns=[name],
             choices=[encoding, other],
         )
+
+
+def _differences(labels: list[str], encoding: str, other: str) -> list[tuple[str, str]]:
+    """Both readings of each label that two code pages read differently."""
+    readings = ((label, label.encode(encoding).decode(other, "replace")) for label in labels)
+    return [(first, second) for first, second in readings if first != second]
+
+
+def _likelier_page(labels: list[str], encoding: str) -> str | None:
+    """Find the code page that these labels alone suggest, if it reads them in another way."""
+    guesses = chardet.detect_all(
+        f" {' '.join(labels)} ".encode(encoding),
+        ignore_threshold=True,
+        include_encodings=CODE_PAGES + RARE_CODE_PAGES,
+        compat_names=False,
+    )
+    own, others = 0.0, {}
+    for guess in guesses:
+        page = guess["encoding"] or encoding
+        if _differences(labels, encoding, page):
+            is_unlikely = encoding == WESTERN or page in RARE_CODE_PAGES
+            others[page] = guess["confidence"] / (STRONG_DOUBT if is_unlikely else SLIGHT_DOUBT)
+        else:
+            own = max(own, guess["confidence"])
+    other = max(others, key=others.__getitem__, default=None)
+    return other if other and others[other] > own else None
+
+
+def _western_if_possible(labels: list[str], encoding: str) -> str | None:
+    """Give the Western page if a few labels are words in it too, as Tromsų is Tromsø."""
+    western = [second for _, second in _differences(labels, encoding, WESTERN)]
+    text = " ".join(western)
+    is_possible = WESTERN_WORDS.fullmatch(text) and not ONLY_ACCENTS.search(text)
+    return WESTERN if 0 < len(western) < LABELS_TO_CONVINCE and is_possible else None
