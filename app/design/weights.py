@@ -14,10 +14,11 @@ _FEWEST_ROWS = 10
 _UNEQUAL_RATIO = 1.5
 # The gap must also be this many standard errors, as a few events can have light weights by chance.
 _BEYOND_CHANCE = 3
-# Sums of money are mostly larger than this, and counts of identical defaults mostly smaller.
-_SMALLEST_AMOUNT = 100
-# With large counts, each combination of features has a row of each outcome, bar a few.
-_PAIRED_SHARE = 0.9
+# Real counts of identical loans come in pairs, one row for each outcome, and the more so the larger
+# they are. From each median weight on, at least this share of the rows should have such a twin.
+_PAIRED_SHARE_BY_WEIGHT = {10: 0.02, 100: 0.9}
+# Weights that average this much claim several times the evidence that the rows hold.
+_HEAVY_MEAN = 4
 
 
 def scale_sampling_weights(counts: Counts, trials: Floats) -> tuple[Counts, float]:
@@ -54,6 +55,8 @@ def refuse_ambiguous_weights(column: str, counts: Counts, x: Floats) -> None:
         finding = "depend on the outcome, as when only some of the good loans are sampled"
     elif _are_amounts(weights, has_event, x[:, used]):
         finding = "look like amounts, not like counts of identical rows"
+    elif weights.mean() >= _HEAVY_MEAN and _are_no_counts(weights):
+        finding = "look like the weights of a sample, not like counts of identical rows"
     else:
         return
     raise InvalidError(
@@ -67,28 +70,34 @@ def refuse_ambiguous_weights(column: str, counts: Counts, x: Floats) -> None:
 
 
 def _follow_outcome(of_events: Floats, of_others: Floats) -> bool:
-    """Whether one outcome has the heavier weights, and most of those cannot be counts.
-
-    Counts are whole, and they scatter: a count that many rows share has a neighbour in others.
-    """
+    """Whether one outcome has the heavier weights, and those cannot be counts."""
     light, heavy = sorted((of_events, of_others), key=np.mean)
     if len(heavy) < _FEWEST_ROWS or heavy.mean() < _UNEQUAL_RATIO * light.mean():
         return False
     std_error = np.concatenate([light, heavy]).std() * np.sqrt(1 / len(light) + 1 / len(heavy))
-    if heavy.mean() - light.mean() < _BEYOND_CHANCE * std_error:
-        return False
-    values, rows = np.unique(heavy, return_counts=True)
+    is_beyond_chance = heavy.mean() - light.mean() >= _BEYOND_CHANCE * std_error
+    return bool(is_beyond_chance) and _are_no_counts(heavy)
+
+
+def _are_no_counts(weights: Floats) -> bool:
+    """Whether most of the weight is in values that counting would not give.
+
+    Counts are whole, and they scatter: a count that many rows share has a neighbour in others.
+    """
+    values, rows = np.unique(weights, return_counts=True)
     has_neighbour = np.isin(values - 1, values) | np.isin(values + 1, values)
     is_no_count = (values != np.floor(values)) | ((rows >= _FEWEST_ROWS) & ~has_neighbour)
-    return bool((values * rows)[is_no_count].sum() > heavy.sum() / 2)
+    return bool((values * rows)[is_no_count].sum() > weights.sum() / 2)
 
 
 def _are_amounts(weights: Floats, has_event: NDArray[np.bool_], x: Floats) -> bool:
     """Whether both outcomes have large weights, in rows that do not pair up as counts would."""
-    if min(np.median(weights[has_event]), np.median(weights[~has_event])) < _SMALLEST_AMOUNT:
+    median = min(np.median(weights[has_event]), np.median(weights[~has_event]))
+    shares = [share for weight, share in _PAIRED_SHARE_BY_WEIGHT.items() if median >= weight]
+    if not shares:
         return False
     # Rows share this sum only if they are equal, as whole multiples of cosines never cancel.
     fingerprints = np.add.reduce(x * np.cos(np.arange(len(x)))[:, None])
     codes = np.unique(fingerprints, return_inverse=True)[1]
     pairs = np.minimum(np.bincount(codes, has_event), np.bincount(codes, ~has_event)).sum()
-    return bool(2 * pairs < _PAIRED_SHARE * len(weights))
+    return bool(2 * pairs < max(shares) * len(weights))

@@ -28,6 +28,8 @@ def weighted(weights, features=("age",), data=DATA, **fields):
         np.where(Y == 1, 1, RANDOM.uniform(8, 12, 300)),
         AMOUNTS,
         AMOUNTS / 7,
+        np.resize([1, 10, 50], 300),
+        np.linspace(5, 40, 300),
     ],
 )
 def test_weights_that_are_plainly_not_frequencies_are_refused(weights, features):
@@ -39,6 +41,13 @@ def test_weights_that_are_plainly_not_frequencies_are_refused(weights, features)
 def test_amounts_are_refused_when_the_outcomes_are_equally_common():
     data = {"age": RANDOM.normal(size=300), "y": [0, 1] * 150}
     assert refusal(weighted, AMOUNTS, data=data).code == "ambiguous_weights"
+
+
+def test_amounts_in_thousands_are_refused_where_no_two_rows_are_alike():
+    thousands = np.ceil(AMOUNTS / 500)
+    data = {"age": np.linspace(20, 70, 300), "y": Y}
+    assert refusal(weighted, thousands, data=data).code == "ambiguous_weights"
+    assert weighted(np.ceil(thousands / 3), data=data)["fit"]["rows_used"] == 300
 
 
 def test_the_trials_of_groups_are_refused_as_their_weights():
