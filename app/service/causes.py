@@ -45,6 +45,8 @@ def find_causes(training: Training, separation: Separation) -> list[str]:
                     tally = _tally(events[rows].sum(), trials[rows].sum())
                     causes.append(f"{_condition(feature, amounts, rows, has_amount)}: {tally}")
                     unexplained[rows] = False
+    while found := _pure_remainder(training, is_separated, unexplained):
+        causes.append(found)
     if unexplained.any():
         causes.append(_combination(training, separation, unexplained, is_only=not causes))
     return causes
@@ -80,6 +82,25 @@ def _pure_levels(training: Training, term: tuple[str, ...], unexplained: Mask) -
             cause += " (the reference level, which every other level is compared with)"
         causes.append(cause)
     return causes
+
+
+def _pure_remainder(training: Training, is_separated: Mask, unexplained: Mask) -> str | None:
+    """A level with one outcome, but for the rows of earlier causes. Marks its rows."""
+    if not unexplained.any():
+        return None
+    all_events, all_trials, _ = training.counts
+    for name, codes in training.level_codes.items():
+        events = np.bincount(codes, all_events * unexplained)
+        trials = np.bincount(codes, all_trials * unexplained)
+        is_cause = (trials > 0) & ((events == 0) | (events == trials))
+        is_cause &= np.bincount(codes, all_trials * ~is_separated) == 0
+        levels = training.design.features[name].levels
+        if is_cause[: len(levels)].any():
+            code = is_cause.argmax()
+            unexplained[codes == code] = False
+            tally = _tally(events[code], trials[code])
+            return f"{name} = {levels[code]}, apart from those rows: {tally}"
+    return None
 
 
 def _pure_tails(amounts: Floats, has_event: Mask, has_other: Mask) -> Iterator[Mask]:

@@ -74,6 +74,18 @@ def test_a_combination_is_the_cause():
     assert found == ["a combination of u, v predicts 6 rows perfectly: 3 events in 6 trials"]
 
 
+def test_a_level_can_have_one_outcome_once_another_cause_is_set_aside():
+    data = {
+        "job": ["none", "none"] + ["fixed"] * 6,
+        "home": ["boat", "rent", "boat", "boat"] + ["rent"] * 4,
+        "y": [1, 1, 0, 0, 1, 0, 1, 0],
+    }
+    assert fit(data, ["home", "job"])["separation"]["causes"] == [
+        "job = none: 2 events in 2 trials",
+        "home = boat, apart from those rows: 0 events in 2 trials",
+    ]
+
+
 def test_one_outcome_is_the_cause():
     found = causes({"x": [1, 2, 3], "y": [0, 0, 0]}, ["x"])
     assert found == ["every row has the same outcome: 0 events in 3 trials"]
