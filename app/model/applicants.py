@@ -27,6 +27,8 @@ class Applicants:
     model: PreparedModel
     row_count: int
     cells: dict[str, Cells] = field(default_factory=dict)
+    untransformed: dict[str, Floats] = field(default_factory=dict)
+    """The numbers as they were read, for the features that have a transform."""
     offset: Floats | None = None
     faults: list[Fault] = field(default_factory=list)
     out_of_range: list[OutOfRange] = field(default_factory=list)
@@ -131,6 +133,8 @@ def read_applicants(model: PreparedModel, table: Table, with_offset: bool = True
             cells = Cells(values, None)
         else:
             cells = _settle(applicants, feature, values, feature.code_numbers(values, unreadable))
+            if feature.transform:
+                applicants.untransformed[feature.name] = values
         if has_offset and feature is model.numeric[-1]:
             applicants.offset = cells.amounts
         else:

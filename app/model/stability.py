@@ -43,15 +43,11 @@ def score_bins(histogram: Histogram, log_odds: Floats) -> Bins:
     return Bins(names, np.array(histogram["trials"]), _bin_of(log_odds, histogram))
 
 
-def feature_bins(
-    feature: Feature, training: FeatureTraining, applicants: Applicants, values: Floats | None
-) -> Bins:
-    """A feature's levels, the bins of its amounts, and bins for the cells that have neither.
-
-    `values` are the cells of an unbinned number, as they were read.
-    """
+def feature_bins(feature: Feature, training: FeatureTraining, applicants: Applicants) -> Bins:
+    """A feature's levels, the bins of its amounts, and bins for the cells that have neither."""
     names, trials = list(feature.levels), training["trials"][: len(feature.levels)]
-    codes = applicants.cells[feature.name].codes
+    values, codes = applicants.cells[feature.name]
+    values = applicants.untransformed.get(feature.name, values)
     positions = np.zeros(applicants.row_count, np.intp) if codes is None else codes.astype(np.intp)
     if values is not None and (amounts := training.get("amounts")):
         bins = _bin_of(values, amounts)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app import budget
-from app.design.feature import MISSING, Feature, Floats
+from app.design.feature import MISSING, Floats
 from app.design.outcome import read_complete
 from app.design.wording import counted, listing, names, notice, quoted
 from app.errors import InvalidError
@@ -43,7 +43,7 @@ def measure_stability(
     timer.enter("fit")
     features: list[FeatureShift] = []
     for feature, seen in zip(model.design.features.values(), training["features"], strict=True):
-        bins = feature_bins(feature, seen, applicants, _raw_amounts(feature, applicants, table))
+        bins = feature_bins(feature, seen, applicants)
         counted_trials = _without_dropped(trials, applicants, but_for=feature.name)
         features.append({"feature": feature.name, **shift(bins, counted_trials)})
     log_odds = score_applicants(applicants).log_odds
@@ -59,13 +59,6 @@ def measure_stability(
     timer.enter("encode")
     response["warnings"] = _shift_warnings(response) + _unscored_warnings(applicants, log_odds)
     return response
-
-
-def _raw_amounts(feature: Feature, applicants: Applicants, table: Table) -> Floats | None:
-    """A large table would parse the column again, so it is asked only to undo a transform."""
-    if feature.transform:
-        return table.numbers(feature.name).values
-    return applicants.cells[feature.name].amounts
 
 
 def _count_applicants(model: PreparedModel, table: Table) -> tuple[Floats, float]:

@@ -2,11 +2,14 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import chi2, entropy
 
+from app.tables.csv import reader
 from tests.calls import call, fit, loans, refusal, score, take, warnings, with_cells
 
 DATA = loans(1000)
@@ -154,3 +157,14 @@ def test_sampling_weights_do_not_make_a_sample_larger():
 def test_a_version_1_model_is_told_to_be_fitted_again():
     model = json.loads((Path(__file__).parent / "model_v1.json").read_text())
     assert refusal(stability, model, DATA).code == "model_too_old"
+
+
+def test_a_large_file_is_parsed_once(monkeypatch):
+    model = fit(DATA, FEATURES, encoding={"income": {"transform": "log"}})["model"]
+    parse = Mock(wraps=reader._parse)
+    monkeypatch.setattr(reader, "_parse", parse)
+    for module in ("app.tables.table", "app.tables.grid.grid"):
+        monkeypatch.setattr(f"{module}.MAX_CACHED_CELLS", 0)
+    answer = call("stability", {"model": model}, file=pl.DataFrame(DATA).write_csv().encode())
+    assert parse.call_count == 1
+    assert by_feature(answer)["income"]["psi"] == 0
