@@ -110,8 +110,8 @@ class Column(ABC):
         if example := find_quantity(labels):
             raise self.error(
                 "numbers_as_text",
-                f"holds numbers with a unit or a currency, such as '{shorten(example)}'. Remove "
-                'the letters, or set its `encoding.type` to "categorical".',
+                f"holds numbers with a unit or other text, such as '{shorten(example)}'. Write "
+                'them as plain numbers, or set its `encoding.type` to "categorical".',
             )
 
     def refuse_long_cells(self, rows: Indices, limit: int) -> None:

@@ -3,20 +3,16 @@
 import polars as pl
 
 from app.schemas.table import DecimalMark
+from app.tables.currencies import CURRENCY_WORDS
 
 # No number is longer, and normalising a long text can take seconds.
 MAX_NUMBER_BYTES = 400
 
-_CURRENCY_WORDS = (
-    "AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|JPY|KES|"
-    "KRW|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TZS|UAH|UGX|USD|VND|ZAR|"
-    "Fr|Ft|KSh|Kč|RM|Rp|Rs|TL|kr|lei|zł|грн|лв|руб|円|元|원"  # noqa: RUF001
-)
 # A sign with up to three letters, as in R$, or a word. Before a number, a word needs a space or a
 # point after it, since RM1 and RM2 are codes.
 CURRENCY = (
-    rf"\b[A-Z]{{1,3}}\$|\p{{Sc}}(?:\s*(?:{_CURRENCY_WORDS})$)?|"
-    rf"\b(?:{_CURRENCY_WORDS})[.\s]|(?:{_CURRENCY_WORDS})\.?$"
+    rf"\b[A-Z]{{1,3}}\$|\p{{Sc}}(?:\s*(?:{CURRENCY_WORDS})$)?|"
+    rf"\b(?:{CURRENCY_WORDS})[.\s]|(?:{CURRENCY_WORDS})\.?$"
 )
 # Groups of three, or of two before the last as in India.
 _GROUPED = r"[1-9][0-9]{{0,2}}(?:{0}[0-9]{{2,3}})*{0}[0-9]{{3}}"
@@ -34,7 +30,10 @@ ACCOUNTING_ZERO = rf"^(?:(?:{CURRENCY})\s*-|-\s*(?:{CURRENCY}))$"
 def undecorate(cells: pl.Series) -> pl.Series:
     """Remove currency and percent signs, and put any minus sign first."""
     text = (
-        pl.when(pl.first().str.len_bytes() <= MAX_NUMBER_BYTES)
+        pl.when(
+            pl.first().str.len_bytes() <= MAX_NUMBER_BYTES,
+            ~pl.first().str.contains(r"\p{No}"),  # or the footnote in 1250¹ would become a digit
+        )
         .then(pl.first())
         .str.normalize("NFKC")
         .str.strip_chars()

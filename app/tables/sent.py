@@ -4,10 +4,28 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import orjson
 
+from app.errors import InvalidError, shorten
+
 if TYPE_CHECKING:
     import polars as pl
 
 Sent: TypeAlias = "list[Any] | pl.Series"
+
+
+def refuse_rounded(name: str, cells: Sent) -> None:
+    """The JSON parser makes a float of a whole number past 64 bits, and so changes a long id."""
+    if not isinstance(cells, list) or float not in map(type, cells):
+        return
+    if rows := [
+        row for row, cell in enumerate(cells) if type(cell) is float and abs(cell) >= 2**63
+    ]:
+        raise InvalidError(
+            "number_too_large",
+            f"Column '{shorten(name)}' has numbers too long to give back exactly. Send such ids "
+            "as text.",
+            columns=[name],
+            rows=rows,
+        )
 
 
 def as_values(cells: Sent) -> list[Any]:

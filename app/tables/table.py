@@ -10,7 +10,7 @@ from app.errors import MAX_LISTED, InvalidError, shorten
 from app.schemas.table import ColumnReading
 from app.tables.columns import NO_ROWS, Column, Floats, Indices, Kind, Levels, Numbers, Subset
 from app.tables.rules import Rules
-from app.tables.sent import Sent, as_series, as_values
+from app.tables.sent import Sent, as_series, as_values, refuse_rounded
 
 if TYPE_CHECKING:
     import polars as pl
@@ -121,11 +121,11 @@ class Table:
 
     def sent_values(self, name: str) -> list[Any]:
         """Give a column's cells as they were sent, as JSON values."""
-        return as_values(self._source.sent(self._position(name)))
+        return as_values(self._sent(name))
 
     def sent_series(self, name: str) -> "pl.Series":
         """Give a column's cells as they were sent, for a file."""
-        return as_series(name, self._source.sent(self._position(name)))
+        return as_series(name, self._sent(name))
 
     def lines(self, rows: Iterable[int]) -> list[int] | None:
         """Number rows as a spreadsheet shows them. Only a CSV or a sheet has lines."""
@@ -190,6 +190,11 @@ class Table:
                 '"skip" to leave such lines out, or to "keep" to score them.',
                 lines=lines,
             )
+
+    def _sent(self, name: str) -> Sent:
+        cells = self._source.sent(self._position(name))
+        refuse_rounded(name, cells)
+        return cells
 
     def _has_full_column(self, besides: Collection[str]) -> bool:
         """Tell whether every applicant has something that an empty line lacks, such as an id."""

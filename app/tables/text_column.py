@@ -1,7 +1,7 @@
 """A column that arrived as text, and may hold numbers, codes or words."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,13 +11,24 @@ import polars as pl
 from app.errors import shorten
 from app.schemas.table import DecimalMark, PercentUnit
 from app.tables import numerals
-from app.tables.columns import NO_ROWS, Column, Floats, Indices, Kind, Levels, Numbers, relabel
+from app.tables.columns import (
+    NO_ROWS,
+    Column,
+    Floats,
+    Indices,
+    Kind,
+    Levels,
+    Numbers,
+    number_text,
+    relabel,
+)
 from app.tables.encoding import refuse_two_readings
 from app.tables.missing import USUAL_MISSING, na_may_be_a_code, usual_words
 from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS, MAX_LABELS_SEEN, MAX_LEVELS_WITH_A_UNIT
 from app.tables.rules import Rules, word_key
 
 SAMPLE_ROWS = 200
+SMALL_COUNTS = np.arange(100)
 DECLARE = 'set its `encoding.type` to "numeric" or "categorical"'
 DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
@@ -114,9 +125,12 @@ class TextColumn(Column):
 
     def _has_many_numbers(self, values: Floats) -> bool:
         """Tell amounts with a word in most cells from levels of which a few are numbers."""
-        numbers = len(np.unique(values[~np.isnan(values)]))
-        words = len(self._distinct) - numbers
-        return numbers > MAX_LEVELS_WITH_A_UNIT or numbers > max(words, MAX_AMOUNTS_AS_LEVELS)
+        numbers = np.unique(values[~np.isnan(values)])
+        words = len(self._distinct) - len(numbers)
+        # 'none', 1, 2, 3 are levels, but 'Exempt', 1250, 980 are not.
+        are_counts = np.isin(numbers, SMALL_COUNTS).all()
+        most = max(words, MAX_AMOUNTS_AS_LEVELS) if are_counts else words
+        return len(numbers) > min(most, MAX_LEVELS_WITH_A_UNIT)
 
     @cached_property
     def _numbers(self) -> Numbers:
@@ -132,11 +146,24 @@ class TextColumn(Column):
             unreadable = rest[np.isinf(values[rest])]
             values[unreadable] = np.nan
         if rules.missing:
-            values[rows_where(cells.str.strip_chars().is_in(list(rules.missing)))] = np.nan
-            values[np.isin(values, rules.missing_numbers)] = np.nan
+            values[np.isin(values, self._missing_numbers(mark))] = np.nan
         if mark == "comma" and not np.isnan(values).all():
             self.reading["decimal"] = mark
         return Numbers(values, unreadable)
+
+    def _missing_numbers(self, mark: DecimalMark) -> list[float]:
+        """Read the declared words as cells are read, so that -999,0 also stands for -999,00.
+
+        The numbers are recorded too, since a table to score may write them in another way.
+        """
+        words = pl.Series(sorted(self._rules.missing))
+        words = words.filter(words.str.contains("[0-9]"))  # '$ -' is missing without 0 being so
+        numbers = numerals.read_decorated(words, mark).drop_nulls().to_list()
+        self._record_missing(map(number_text, numbers))
+        return [*numbers, *self._rules.missing_numbers]
+
+    def _record_missing(self, words: Iterable[str]) -> None:
+        self.reading["missing"] = sorted({*words, *(self.reading.get("missing") or ())})
 
     def _read_decorated(self, texts: pl.Series, mark: DecimalMark, plain: Floats) -> pl.Series:
         """Read what is not a plain number. Infinity stands for a text that is unreadable."""
@@ -253,5 +280,5 @@ class TextColumn(Column):
                 rows_where(self._cells.str.strip_chars() == "NA"),
             )
         if found := words.intersection(map(word_key, labels)):
-            self.reading["missing"] = sorted(found | self._rules.missing)
+            self._record_missing(found)
         return found

@@ -1,3 +1,6 @@
+from io import BytesIO
+
+import polars as pl
 from pydantic import TypeAdapter
 
 from app.schemas.table import ColumnsResponse, TableOptions
@@ -46,3 +49,10 @@ def test_a_long_note_spoils_only_its_own_column():
 def test_lines_are_given_as_runs():
     answer = call("describeColumns", {}, file=b"Loans\n\nx,y\n1,2\n3,4\n\n5,6\n")
     assert answer["lines"] == [{"row": 0, "line": 4}, {"row": 2, "line": 7}]
+
+
+def test_bytes_that_are_not_text_spoil_only_their_own_column():
+    file = BytesIO()
+    pl.DataFrame({"key": [b"\xff", b"a"], "x": [1, 2]}).write_parquet(file)
+    key, x = call("describeColumns", {}, file=file.getvalue())["columns"]
+    assert (key["problem"]["code"], x["kind"]) == ("unsupported_column", "numeric")

@@ -1,4 +1,5 @@
 import numpy as np
+import orjson
 import polars as pl
 import pytest
 
@@ -103,3 +104,10 @@ def test_several_columns_read_as_each_does_alone(refusal, last):
             alone = [table.numbers("b"), table.numbers("a")]
             np.testing.assert_equal(table.numbers_of(["b", "a"]), alone)
             assert refusal(lambda table=table: table.numbers_of(["c"])).code == "unknown_column"
+
+
+def test_an_id_that_the_parser_has_rounded_is_not_given_back(refusal):
+    table = from_json(orjson.loads('{"id": [7, 12345678901234567890123]}'))
+    for give in (table.sent_values, table.sent_series):
+        error = refusal(lambda give=give: give("id"))
+        assert (error.code, error.rows) == ("number_too_large", [1])

@@ -4,6 +4,7 @@ from app.limits import Limits
 from app.tables import from_json
 
 AMOUNTS = [1250, 980, 12000, 400, 15300, 7100]
+PERSIAN = {ord("0") + digit: 0x6F0 + digit for digit in range(10)}
 
 
 def column(texts):
@@ -32,7 +33,7 @@ def test_an_amount_with_its_currency_is_a_number(read, cells, text):
 def test_accounting_zero_is_zero_unless_declared_missing(read, cells):
     text = column([" $ -   ", "$ -", " $ 12.50 "])
     assert cells(read(text))["x"] == [0, 0, 12.5]
-    assert cells(read(text, missing=["$ -"]))["x"] == [None, None, 12.5]
+    assert cells(read(text + "0;1\n", missing=["$ -"]))["x"] == [None, None, 12.5, 0]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,12 @@ def test_accounting_zero_is_zero_unless_declared_missing(read, cells):
     [
         (["Exempt"] * 50 + AMOUNTS, "mixed_column", "file.missing"),
         ([f"{word}x" for word in "abcdefghijklmnopqrst"] + [*range(13)], "mixed_column", "type"),
+        (["Exempt"] * 50 + AMOUNTS[:2], "mixed_column", "file.missing"),
+        ([f"KES{amount}" for amount in AMOUNTS], "numbers_as_text", "KES"),
+        ([f"GH₵{amount}" for amount in AMOUNTS], "numbers_as_text", "GH"),
+        ([f"N{step * 250}" for step in range(1, 14)], "numbers_as_text", "N250"),
+        ([f"approx. {step * 250}" for step in range(1, 14)], "numbers_as_text", "approx"),
+        ([f"{step * 250}".translate(PERSIAN) for step in range(1, 14)], "numbers_as_text", "plain"),
         ([f"XOF {amount}" for amount in AMOUNTS], "numbers_as_text", "XOF"),
         ([f"Gs.{amount:,}" for amount in AMOUNTS] + ["none"], "numbers_as_text", "Gs"),
         ([f"{months} months" for months in range(13)] + ["new"], "numbers_as_text", "months"),
@@ -63,7 +70,10 @@ def test_many_numbers_never_become_levels_unasked(read, refusal, texts, code, ad
         [f"{year}Q{quarter}" for year in range(2015, 2025) for quarter in range(1, 5)],
         ["none"] * 9 + [1, 2, 3, 4],
         [f"{day}-Jan" for day in range(1, 20)],
-        ["RM1", "RM2"],
+        [f"RM{number}" for number in range(1, 9)],
+        [f"up to {limit:,}" for limit in (500, 1000, 2000, 5000, 10000, 20000)],
+        ["<1.5", "<2.5", "<3.5", "<4.5", ">4.5"],
+        [f"{day}.2.2020" for day in range(1, 20)],
         ["USD", "EUR"],
     ],
 )
@@ -90,3 +100,14 @@ def test_a_long_cell_is_refused_only_where_it_is_used(read, refusal):
             error = refusal(lambda use=use: use("x"))
             assert (error.code, error.rows) == ("cell_too_long", [0])
     assert read(column(["ééé"]), limits).levels("x").labels == ["ééé"]
+
+
+def test_a_footnote_is_not_a_digit(read):
+    assert read(column(["1250¹", 980, 400])).numbers("x").unreadable.tolist() == [0]
+
+
+def test_a_declared_number_is_missing_however_it_is_written(read, cells):
+    table = read(column(["-999,0", "-999,00", "3,5"]), missing=["-999,0"])
+    assert cells(table)["x"] == [None, None, 3.5]
+    applicants = from_json({"x": [-999, 3.5]}).read_as(table.reading(["x"]))
+    assert cells(applicants)["x"] == [None, 3.5]

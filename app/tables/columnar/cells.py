@@ -66,7 +66,10 @@ def as_column(name: str, cells: pl.Series, is_coded: bool, rules: Rules) -> Colu
         cells = cells.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
     elif not isinstance(dtype, TEXT_TYPES):
         raise _unsupported(name, dtype.base_type())
-    cells = cells.cast(pl.String)
+    try:
+        cells = cells.cast(pl.String)
+    except pl.exceptions.ComputeError:  # bytes that are not text
+        raise _unsupported(name, dtype) from None
     size = int(cells.str.len_bytes().cast(pl.Int64).sum())
     rules.limits.check("unpacked_bytes", size, "The file")
     budget.claim_bytes(size)

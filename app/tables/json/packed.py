@@ -66,6 +66,8 @@ class PackedCells:
         self._file = file
         self._blocks: list[Block | Callable[[], Block]] = [np.full(missing, np.nan)]
         self._length = missing
+        # Whole numbers are held as floats among nulls, and must be given back as they came.
+        self._has_floats = False
 
     def __len__(self) -> int:
         return self._length
@@ -73,7 +75,10 @@ class PackedCells:
     def extend(self, cells: list[Any], may_hold_booleans: bool) -> None:
         """Add a block of parsed cells."""
         if cells:
-            self._add(_pack(cells, may_hold_booleans))
+            block = _pack(cells, may_hold_booleans)
+            if not isinstance(block, list) and block.dtype == float:
+                self._has_floats = self._has_floats or float in map(type, cells)
+            self._add(block)
 
     def extend_with_digits(self, text: bytes) -> bool:
         """Add a block straight from its JSON if each cell is one digit, as flags are."""
@@ -104,7 +109,7 @@ class PackedCells:
 
     def values(self) -> list[Any]:
         """Give all the cells as JSON values."""
-        return list(chain.from_iterable(map(_values, self._fetch())))
+        return list(chain.from_iterable(_values(b, self._has_floats) for b in self._fetch()))
 
     def _fetch(self) -> Iterator[Block]:
         return (block() if callable(block) else block for block in self._blocks)
@@ -124,12 +129,11 @@ def _pack(cells: list[Any], may_hold_booleans: bool) -> Block:
     return cells if is_rounded else numbers
 
 
-def _values(block: Block) -> list[Any]:
+def _values(block: Block, has_floats: bool) -> list[Any]:
     if isinstance(block, list):
         return block
     is_null = np.isnan(block)
     numbers = np.where(is_null, 0, block)
-    is_whole = (numbers == np.floor(numbers)).all()
-    cells = (numbers.astype(np.int64) if is_whole else numbers).astype(object)
+    cells = (numbers if has_floats else numbers.astype(np.int64)).astype(object)
     cells[is_null] = None
     return list(cells)

@@ -115,3 +115,9 @@ def test_blocks_keep_every_number(monkeypatch, huge_bytes, cells):
 def test_a_misspelt_key_is_found_among_blocks():
     text = json.dumps({"data": [{"Income": 1}] * 200 + [{"income": 2}]}).encode()
     assert outcome(in_blocks, text) == ("inconsistent_keys", ["Income", "income"], [200])
+
+
+@pytest.mark.parametrize("ids", [[1.0, 2.0], [1.0, None], [17, None], [2**60 + 1, None], [1, 2]])
+def test_cells_are_given_back_as_they_were_written(ids):
+    _, data = in_blocks(json.dumps({"data": {"id": ids * 200}}).encode())
+    assert json.dumps(from_json(data).sent_values("id")) == json.dumps(ids * 200)
