@@ -1,3 +1,3 @@
 """firth-service: Firth's bias-reduced logistic regression over HTTP."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -5,7 +5,7 @@ name: firth
 services:
   firth:
     build: ..
-    image: firth-service:0.1.0
+    image: firth-service:0.2.0
     environment:
       FIRTH_API_KEYS: ${FIRTH_API_KEYS:?set FIRTH_API_KEYS to one or more keys}
       FIRTH_MODELS_DIR: /models

@@ -7,4 +7,4 @@ resources:
   - disruption-budget.yaml
 images:
   - name: firth-service
-    newTag: 0.1.0
+    newTag: 0.2.0
