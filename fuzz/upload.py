@@ -25,6 +25,7 @@ with atheris.instrument_imports(include=["app", "python_multipart"]):
     from app.schemas.table import TableOptions
     from app.service import decoding
     from app.service.describe import describe_table
+    from app.service.timing import Timer
 
 LIMITS = Limits(max_unpacked_bytes=10_000_000, max_rows=10_000, max_cells=100_000)
 FORM = "multipart/form-data; boundary=edge"
@@ -92,7 +93,7 @@ def seeds() -> list[tuple[int, bytes]]:
 def check(content_type: str, body: Body) -> None:
     try:
         options, table = decoding.decode(content_type, body, TableOptions, LIMITS)
-        orjson.dumps(describe_table(options, table))
+        orjson.dumps(describe_table(options, table, LIMITS, Timer()))
         for name in table.names:
             with suppress(ServiceError):
                 assert len(table.numbers(name).values) == table.row_count

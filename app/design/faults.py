@@ -41,6 +41,11 @@ class Fault(NamedTuple):
     feature: Feature
     rows: Codes
 
+    @property
+    def drops_rows(self) -> bool:
+        """Whether a fit would leave these rows out, as the feature's `missing` asks."""
+        return self.kind == MISSING and self.feature.description["missing"] == "drop"
+
     def advice(self) -> str:
         """What is wrong with any one of the rows."""
         name, transform = quoted(self.feature.name), self.feature.transform
@@ -75,6 +80,12 @@ def among(faults: Sequence[Fault], matters: NDArray[np.bool_]) -> list[Fault]:
     return [fault for fault in narrowed if len(fault.rows)]
 
 
+def locate(faults: Sequence[Fault]) -> tuple[list[str], NDArray[np.intp]]:
+    """The columns and the rows that have these faults."""
+    columns = list(dict.fromkeys(fault.feature.name for fault in faults))
+    return columns, np.unique(np.concatenate([fault.rows for fault in faults], dtype=np.intp))
+
+
 def no_trials_error() -> InvalidError:
     return InvalidError(
         "no_trials",
@@ -94,7 +105,7 @@ def refusal(faults: Sequence[Fault], table: Table, way_out: str = "") -> Service
     elif first.kind == MISSING:
         holes = [fault for fault in faults if fault.kind == MISSING]
         others = [fault for fault in others if fault.kind != MISSING]
-        rows = np.unique(np.concatenate([fault.rows for fault in holes]))
+        _, rows = locate(holes)
         counts = [f"{len(fault.rows)} in {quoted(fault.feature.name)}" for fault in holes]
         detail = f"Cells are missing: {', '.join(counts)}. {_MISSING_CHOICES}"
     else:

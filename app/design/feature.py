@@ -21,7 +21,10 @@ DOMAIN_FLOORS = {"log": 0.0, "log1p": -1.0}
 
 
 class Cells(NamedTuple):
-    """A column, encoded. Only numeric features have amounts; no codes means nothing but amounts."""
+    """A column, encoded.
+
+    Only a numeric feature has `amounts`. It has no `codes` if every cell is an ordinary amount.
+    """
 
     amounts: Floats | None
     codes: Codes | None

@@ -65,7 +65,10 @@ class FoldDesigns:
         return cells
 
     def _depends_on_fold(self, source: Source, exposure: Exposure) -> bool:
-        """The reference does not count: Firth's probabilities are the same with any other."""
+        """Whether the fold would learn other bins, lack a level, or pool one more.
+
+        Another reference level would not matter: Firth's probabilities are the same with any.
+        """
         encoding, feature = source.encoding, self._design.features[source.name]
         if encoding.bins:
             return True

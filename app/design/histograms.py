@@ -85,7 +85,7 @@ def _round_deciles(ordered: Floats, sizes: list[int]) -> Floats:
 
 
 def _count(values: Floats, trials: Floats | None, breaks: list[float]) -> Histogram:
-    """None stands for one trial in each row."""
+    """Count the trials in each bin. Without `trials`, each row is one."""
     reaching = (values >= edge for edge in (-np.inf, *breaks))
     totals = [float(np.count_nonzero(r) if trials is None else trials @ r) for r in reaching]
     return {"breaks": breaks, "trials": [max(a - b, 0.0) for a, b in pairwise([*totals, 0.0])]}

@@ -22,7 +22,7 @@ from app.tables import Table, read_all
 
 @dataclass(slots=True)
 class Inputs:
-    """The fields mean what they do in a `Training`."""
+    """The columns of a fit, before encoding. `Training` explains the fields of the same names."""
 
     sources: dict[str, Source]
     counts: Counts

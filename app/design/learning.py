@@ -16,9 +16,7 @@ from app.design.wording import counted, names, notice, quoted
 from app.errors import InvalidError
 from app.schemas.base import Notice
 from app.schemas.model import ModelFeature
-from app.tables import number_text
-
-_NO_ROWS = np.empty(0, dtype=np.intp)
+from app.tables import NO_ROWS, number_text
 
 
 class Learner:
@@ -138,7 +136,7 @@ class Learner:
         if isinstance(cells, Labels):
             codes = feature.code_labels(cells.positions, cells.spellings)
         else:
-            codes = feature.code_numbers(cells, _NO_ROWS)
+            codes = feature.code_numbers(cells, NO_ROWS)
         if len(rows := feature.stand_in(codes)):
             self.stand_in_trials[feature.name] = float(self._exposure.trials[rows].sum())
         return codes

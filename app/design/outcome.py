@@ -11,12 +11,10 @@ from app.design.wording import counted, names
 from app.errors import InvalidError
 from app.schemas.base import Notice
 from app.schemas.fit_request import Outcome
-from app.tables import Table
+from app.tables import NO_ROWS, Table
 
 # Beyond this a float cannot tell one more trial from none.
 MAX_TRIALS = 2.0**53
-
-_NO_ROWS = np.empty(0, dtype=np.intp)
 
 
 class Counts(NamedTuple):
@@ -31,7 +29,7 @@ def read_outcomes(
     table: Table, outcome: Outcome, weights_column: str | None, warnings: list[Notice]
 ) -> tuple[Counts, NDArray[np.intp]]:
     """The counts, and the rows whose outcome is undecided. Those have no trials."""
-    undecided = _NO_ROWS
+    undecided = NO_ROWS
     if outcome.events is not None and outcome.trials is not None:
         events, trials = _read_groups(table, outcome.events, outcome.trials)
     else:
@@ -47,9 +45,7 @@ def read_outcomes(
     return Counts(events * weights, trials * weights, weights), undecided
 
 
-def read_complete(
-    table: Table, name: str, role: str, unused: NDArray[np.intp] = _NO_ROWS
-) -> Floats:
+def read_complete(table: Table, name: str, role: str, unused: NDArray[np.intp] = NO_ROWS) -> Floats:
     """A column that must have a number in every row but the `unused` ones, which get zero."""
     values, unreadable = table.numbers(name)
     if len(unreadable):

@@ -69,7 +69,7 @@ class Sharing:
 def find_sharing(
     design: Design, level_codes: Mapping[str, Codes], trials: Floats
 ) -> Sharing | None:
-    """None if no level is redundant."""
+    """Find the levels whose columns follow from those of others. None if there are none."""
     features = [design.features[name] for name in level_codes]
     if len(features) < 2 or not any(feature.absence_codes for feature in features):
         return None

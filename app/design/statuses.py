@@ -11,10 +11,9 @@ from app.design.wording import counted, listing, names, notice, quoted
 from app.errors import InvalidError
 from app.schemas.base import Notice
 from app.schemas.fit_request import Outcome
-from app.tables import Table
+from app.tables import NO_ROWS, Table
 
 _BLANK = ""
-_NO_ROWS = np.empty(0, dtype=np.intp)
 _SORT_THEM = "List each value in `outcome.event`, `outcome.non_event` or `outcome.undecided`"
 
 
@@ -75,12 +74,12 @@ def read_statuses(
     _check_lists(outcome.column, events, non_events, undecided)
     is_usual = events == {"1"} and not non_events and not undecided
     if is_usual and (values := _zeros_and_ones(table, outcome.column)) is not None:
-        return values, _NO_ROWS
+        return values, NO_ROWS
 
     listed = [*(outcome.event or ()), *(outcome.non_event or ()), *(outcome.undecided or ())]
     statuses = _Statuses(table, outcome.column, [value for value in listed if value])
     _check_values(statuses, outcome, events, non_events, undecided)
-    rows = _NO_ROWS
+    rows = NO_ROWS
     if undecided and len(rows := np.flatnonzero(statuses.is_among(undecided))):
         message = (
             f"Left out {counted(len(rows), 'row')} whose outcome is undecided: "

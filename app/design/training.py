@@ -111,13 +111,13 @@ class Training:
     def table_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.kept is None else self.kept[rows]
 
-    def spread(self, values: Floats) -> Floats:
+    def by_table_row(self, values: Floats) -> Floats:
         """One value for each row of the table, with NaN for a row that was left out."""
         if self.kept is None:
             return np.ascontiguousarray(values)
-        spread = np.full(self.row_count, np.nan)
-        spread[self.kept] = values
-        return spread
+        by_row = np.full(self.row_count, np.nan)
+        by_row[self.kept] = values
+        return by_row
 
 
 def build_training(

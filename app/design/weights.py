@@ -96,7 +96,8 @@ def _are_amounts(weights: Floats, has_event: NDArray[np.bool_], x: Floats) -> bo
     shares = [share for weight, share in _PAIRED_SHARE_BY_WEIGHT.items() if median >= weight]
     if not shares:
         return False
-    # Rows share this sum only if they are equal, as whole multiples of cosines never cancel.
+    # One number stands for each row. The cosines are unrelated irrational multipliers, so in
+    # practice only equal rows get the same sum.
     fingerprints = np.add.reduce(x * np.cos(np.arange(len(x)))[:, None])
     codes = np.unique(fingerprints, return_inverse=True)[1]
     pairs = np.minimum(np.bincount(codes, has_event), np.bincount(codes, ~has_event)).sum()

@@ -50,7 +50,10 @@ class Applicants:
             yield rows, design.matrix(stop - start, encoded)
 
     def block_log_odds(self, rows: slice, x: Floats) -> Floats:
-        """Equal rows must tie exactly, and a matrix product rounds them by their position."""
+        """Sum each row's terms in the same order, so that equal rows get exactly equal scores.
+
+        A matrix product would round a row differently according to its position.
+        """
         model = self.model
         terms = x - model.origins
         terms *= model.estimates[:, None]
@@ -84,7 +87,7 @@ class Applicants:
         return max(features, key=lambda feature: sizes.get(feature.name, 0.0))
 
     def flagged(self) -> dict[str, cautions.RowsByFeature]:
-        """Every row that is warned of, by the warning's code and the feature. None is empty."""
+        """Every row that is warned of, by the warning's code and the feature. No entry is empty."""
         model = self.model
         flagged: dict[str, cautions.RowsByFeature] = {}
         if self.out_of_range:
@@ -110,6 +113,7 @@ class Applicants:
 
 
 def read_applicants(model: PreparedModel, table: Table, with_offset: bool = True) -> Applicants:
+    """Read and encode the model's columns. Unusable cells are noted as faults, not refused."""
     applicants = Applicants(model, table.row_count)
     has_offset = model.document.get("offset") is not None
     numeric = model.numeric[:-1] if has_offset and not with_offset else model.numeric
@@ -159,6 +163,7 @@ def _refuse_columns(table: Table, features: list[Feature]) -> None:
 
 
 def _settle(applicants: Applicants, feature: Feature, values: Floats | None, codes: Codes) -> Cells:
+    """Give unseen levels their stand-in, note the cells that remain unusable, and encode."""
     if np.count_nonzero(codes < 0):
         if len(rows := feature.stand_in(codes)):
             applicants.stand_ins[feature.name] = rows

@@ -10,10 +10,10 @@ from app.design.wording import counted, listing, names, notice, quoted
 from app.errors import MAX_LISTED
 from app.model.prepared import PreparedModel
 from app.schemas.base import Notice
+from app.tables import NO_ROWS
 
 RowsByFeature = dict[str, Codes]
 
-_NO_ROWS = np.empty(0, dtype=np.intp)
 _MESSAGES = {
     "out_of_range": (
         "Values lie outside the training range: {}. Their scores are extrapolated. Check the "
@@ -51,7 +51,7 @@ def partly_missing(model: PreparedModel, cells: Mapping[str, Cells]) -> RowsByFe
         terms = [multiplier * (_codes(cells, name) == code) for name, code, multiplier in relation]
         if len(rows := (np.abs(sum(terms)) > ROUNDING).nonzero()[0]):
             for name, _, _ in relation:
-                found[name] = np.union1d(found.get(name, _NO_ROWS), rows)
+                found[name] = np.union1d(found.get(name, NO_ROWS), rows)
     return found
 
 

@@ -149,6 +149,7 @@ def load_model(content: bytes, limits: Limits) -> PreparedModel:
 
 
 def prepare_model(document: ModelDocument, limits: Limits) -> PreparedModel:
+    """Refuse a document that was altered or contradicts itself, and turn it into arrays."""
     coefficients = document["coefficients"]
     size = len(coefficients)
     limits.check("coefficients", max(size, len(document["encoding"])), "The model")

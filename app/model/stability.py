@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from app.design.faults import Fault
 from app.design.feature import MISSING, UNSEEN, Codes, Feature, Floats
 from app.design.levels import MISSING_LEVEL, bin_names
 from app.model.applicants import Applicants
@@ -22,7 +21,7 @@ _EMPTY_BIN_COUNT = 0.5
 _UNSEEN_LEVEL, _INVALID_LEVEL, _ALL = "(unseen)", "(invalid)", "(all)"
 
 
-class Sample(NamedTuple):
+class BinCounts(NamedTuple):
     """Trials in bins."""
 
     trials: Floats
@@ -63,16 +62,13 @@ def feature_bins(feature: Feature, training: FeatureTraining, applicants: Applic
         positions[applicants.stand_ins.get(feature.name, [])] = unseen
         trials[unseen] = min(training.get("stand_in_trials") or 0.0, trials[feature.stand_in_code])
         trials[feature.stand_in_code] -= trials[unseen]
-    for fault in faults_of(feature, applicants):
-        positions[fault.rows] = {MISSING: missing, UNSEEN: unseen}.get(fault.kind, invalid)
+    for fault in applicants.faults:
+        if fault.feature is feature:
+            positions[fault.rows] = {MISSING: missing, UNSEEN: unseen}.get(fault.kind, invalid)
     return Bins(names, np.array(trials), positions)
 
 
-def faults_of(feature: Feature, applicants: Applicants) -> list[Fault]:
-    return [fault for fault in applicants.faults if fault.feature is feature]
-
-
-def measure_shift(names: list[str], then: Sample, now: Sample) -> Shift:
+def measure_shift(names: list[str], then: BinCounts, now: BinCounts) -> Shift:
     """The index and its p-value. Bins that are empty in both samples are left out."""
     if not (now.trials.sum() > 0 and then.trials.sum() > 0):
         return {"psi": None, "p_value": None, "bins": []}

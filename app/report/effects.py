@@ -54,10 +54,10 @@ def find_effects(training: Training, inference: Inference, means: Floats) -> lis
 
 
 def _step(amounts: Floats, mean: float, shares: Floats) -> float:
-    """The power of ten nearest to the column's spread, and at least one for whole numbers.
+    """The power of ten nearest to the mean deviation, and at least one for whole numbers.
 
     Per unit, an income's odds ratio would sit on 1 and that of a small ratio far off the page.
     """
-    spread = float(np.abs(amounts - mean) @ shares)
-    step = 10.0 ** round(math.log10(spread)) if spread > 0 else 1.0
+    deviation = float(np.abs(amounts - mean) @ shares)
+    step = 10.0 ** round(math.log10(deviation)) if deviation > 0 else 1.0
     return 1.0 if step < 1 and np.array_equal(amounts, amounts.round()) else step

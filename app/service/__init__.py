@@ -1,1 +1,1 @@
-"""The use cases, and the runner that decides where they run."""
+"""One plain function for each use case, from bytes or a table to an answer."""

@@ -6,15 +6,19 @@ import numpy as np
 
 from app import budget
 from app.errors import InvalidError, TooLargeError
+from app.limits import Limits
 from app.schemas.table import ColumnsResponse, ColumnSummary, LineRun, TableOptions
+from app.service.timing import Timer
 from app.tables import Table, number_text
 
 # Enough for a form to offer every level that a feature may have.
-MAX_LISTED_LEVELS = 1000
+MAX_DESCRIBED_LEVELS = 1000
 MAX_LABEL_LENGTH = 200
 
 
-def describe_table(options: TableOptions, table: Table) -> ColumnsResponse:
+def describe_table(
+    options: TableOptions, table: Table, limits: Limits, timer: Timer
+) -> ColumnsResponse:
     """Summarise every column. One that cannot be used says why, and spoils no other."""
     budget.claim("evaluate", table.row_count, len(table.names))
     columns = [_describe(table, name) for name in dict.fromkeys(table.names)]
@@ -56,7 +60,7 @@ def _describe(table: Table, name: str) -> ColumnSummary:
 
 def _count_numbers(summary: ColumnSummary, values: np.ndarray) -> None:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    labels = list(map(number_text, distinct)) if len(distinct) <= MAX_LISTED_LEVELS else []
+    labels = list(map(number_text, distinct)) if len(distinct) <= MAX_DESCRIBED_LEVELS else []
     _record(summary, len(values), counts, labels)
     if len(distinct):
         summary["minimum"], summary["maximum"] = float(distinct[0]), float(distinct[-1])
@@ -70,5 +74,5 @@ def _count_levels(summary: ColumnSummary, codes: np.ndarray, labels: list[str]) 
 def _record(summary: ColumnSummary, rows: int, counts: np.ndarray, labels: list[str]) -> None:
     summary["missing"] = rows - int(counts.sum())
     summary["distinct"] = len(counts)
-    if len(counts) <= MAX_LISTED_LEVELS and max(map(len, labels), default=0) <= MAX_LABEL_LENGTH:
+    if len(counts) <= MAX_DESCRIBED_LEVELS and max(map(len, labels), default=0) <= MAX_LABEL_LENGTH:
         summary["levels"] = [labels[code] for code in np.argsort(-counts, kind="stable")]

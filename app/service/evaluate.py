@@ -9,8 +9,8 @@ from scipy.special import betainc
 
 from app import budget
 from app.design.exclusions import dropped_warning
-from app.design.faults import Fault, among, no_trials_error, refusal
-from app.design.feature import MISSING, Floats
+from app.design.faults import among, locate, no_trials_error, refusal
+from app.design.feature import Floats
 from app.design.outcome import Counts, read_outcomes
 from app.design.weights import refuse_ambiguous_weights
 from app.design.wording import amount, counted, names, notice
@@ -55,6 +55,7 @@ def evaluate(
     log_odds, events, trials = log_odds[used], counts.events[used], counts.trials[used]
 
     timer.enter("inference")
+    # Variances need each trial counted with the square of its sampling weight, if it has one.
     ranking = squared = Ranking.of(log_odds, events, trials)
     if weights is not None and counts.weights is not None:
         row_weights = counts.weights[used]
@@ -107,18 +108,14 @@ def _rows_to_use(
 ) -> NDArray[np.bool_]:
     """Leave out the rows that the fit would have. Refuse or skip others that cannot be scored."""
     used = counts.trials > 0
-    if droppable := [
-        fault
-        for fault in among(applicants.faults, used)
-        if fault.kind == MISSING and fault.feature.description["missing"] == "drop"
-    ]:
-        columns, rows = _locate(droppable)
+    if droppable := [fault for fault in among(applicants.faults, used) if fault.drops_rows]:
+        columns, rows = locate(droppable)
         used[rows] = False
         warnings.append(dropped_warning(columns, rows, counts))
     if faults := among(applicants.faults, used):
         if options.invalid_rows == "error":
             raise refusal(faults, table, _SKIP_ADVICE)
-        columns, rows = _locate(faults)
+        columns, rows = locate(faults)
         used[rows] = False
         if not used.any():
             raise refusal(faults, table)
@@ -131,12 +128,6 @@ def _rows_to_use(
     if not used.any():
         raise no_trials_error()
     return used
-
-
-def _locate(faults: list[Fault]) -> tuple[list[str], NDArray[np.intp]]:
-    """The columns and the rows that have these faults."""
-    columns = list(dict.fromkeys(fault.feature.name for fault in faults))
-    return columns, np.unique(np.concatenate([fault.rows for fault in faults], dtype=np.intp))
 
 
 def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:

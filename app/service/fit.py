@@ -78,7 +78,7 @@ def build_response(
         ],
         "covariance": _covariance(analysis),
         "fit": _summary(analysis),
-        "fitted_probabilities": training.spread(fit.probabilities),
+        "fitted_probabilities": training.by_table_row(fit.probabilities),
         "leverages": _leverages(analysis),
         "separation": {
             "status": separation.status,
@@ -203,7 +203,7 @@ def _summary(analysis: Analysis) -> FitSummary:
 def _leverages(analysis: Analysis) -> Floats:
     """Zero for a row without trials, even if it could not be scored; NaN for a dropped one."""
     training = analysis.training
-    leverages = training.spread(analysis.fit.leverages)
+    leverages = training.by_table_row(analysis.fit.leverages)
     if training.kept is not None:
         leverages = np.nan_to_num(leverages)
         leverages[training.dropped] = np.nan
@@ -228,6 +228,6 @@ def _calibration(analysis: Analysis, places: list[Place]) -> CalibrationSummary 
             }
             for i, (feature, level) in enumerate(places)
         ],
-        "probabilities": training.spread(calibrated.probabilities),
+        "probabilities": training.by_table_row(calibrated.probabilities),
         "expected_events": float(training.counts.trials @ calibrated.probabilities),
     }

@@ -46,10 +46,6 @@ from app.service.validation import validate_share
 from app.tables import Table
 
 
-def _describe(options: TableOptions, table: Table, _limits: Limits, _timer: Timer) -> Any:
-    return describe_table(options, table)
-
-
 def _with_sent_model(use_case: UseCase) -> UseCase:
     """From a use case for a named model, make the one for a model in the request."""
 
@@ -175,7 +171,7 @@ OPERATIONS = (
         "/v1/columns",
         "describeColumns",
         "See how a table's columns are read",
-        {JSON: _describe},
+        {JSON: describe_table},
         ColumnsRequest,
         TableOptions,
         ColumnsResponse,

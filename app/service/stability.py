@@ -3,7 +3,8 @@
 import numpy as np
 
 from app import budget
-from app.design.feature import MISSING, Floats
+from app.design.faults import locate
+from app.design.feature import Floats
 from app.design.outcome import read_complete
 from app.design.wording import counted, listing, names, notice, quoted
 from app.errors import InvalidError
@@ -12,7 +13,7 @@ from app.model.applicants import Applicants, read_applicants
 from app.model.pinning import check_pinned
 from app.model.prepared import PreparedModel
 from app.model.scores import score_applicants
-from app.model.stability import Bins, Sample, feature_bins, measure_shift, score_bins
+from app.model.stability import BinCounts, Bins, feature_bins, measure_shift, score_bins
 from app.schemas.base import Notice
 from app.schemas.stability import FeatureShift, NamedStabilityOptions, Shift, StabilityResponse
 from app.service.timing import Timer
@@ -36,9 +37,9 @@ def measure_stability(
     trials, size_per_trial = _count_applicants(model, table)
 
     def shift(bins: Bins, row_trials: Floats) -> Shift:
-        then = Sample(bins.training_trials, training["sample_size"] / training["trials"])
+        then = BinCounts(bins.training_trials, training["sample_size"] / training["trials"])
         now = np.bincount(bins.positions, row_trials, len(bins.names)).astype(float)
-        return measure_shift(bins.names, then, Sample(now, size_per_trial))
+        return measure_shift(bins.names, then, BinCounts(now, size_per_trial))
 
     timer.enter("fit")
     features: list[FeatureShift] = []
@@ -57,7 +58,7 @@ def measure_stability(
         "warnings": [],
     }
     timer.enter("encode")
-    response["warnings"] = _shift_warnings(response) + _unscored_warnings(applicants, log_odds)
+    response["warnings"] = _shift_warnings(response) + _unscored_warnings(applicants)
     return response
 
 
@@ -89,11 +90,7 @@ def _read_counts(table: Table, name: str) -> Floats:
 
 def _without_dropped(trials: Floats, applicants: Applicants, but_for: str) -> Floats:
     """Leave out the rows that the fit would have dropped, as its own counts of a feature do."""
-    holes = {
-        fault.feature.name: fault.rows
-        for fault in applicants.faults
-        if fault.kind == MISSING and fault.feature.description["missing"] == "drop"
-    }
+    holes = {fault.feature.name: fault.rows for fault in applicants.faults if fault.drops_rows}
     if not holes:
         return trials
     kept = trials.copy()
@@ -139,11 +136,10 @@ def _describe(shift: Shift) -> str:
     )
 
 
-def _unscored_warnings(applicants: Applicants, log_odds: Floats) -> list[Notice]:
+def _unscored_warnings(applicants: Applicants) -> list[Notice]:
     if not applicants.faults:
         return []
-    rows = np.flatnonzero(np.isnan(log_odds))
-    columns = list(dict.fromkeys(fault.feature.name for fault in applicants.faults))
+    columns, rows = locate(applicants.faults)
     message = (
         f"The model cannot score {counted(len(rows), 'row')}, for missing, unseen or invalid cells "
         f"in {names(columns)}. They are counted for the features, but not for the score."

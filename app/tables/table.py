@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     sheets: Sequence[str] = ()
 
 
-class Source(NamedTuple):
+class Contents(NamedTuple):
     """What a reader of one format provides. `load` and `sent` take a column's position."""
 
     names: Sequence[str]
@@ -64,14 +64,14 @@ class Table:
     """
 
     def __init__(
-        self, source: Source, rules: Rules, fitted: Mapping[str, ColumnReading] | None = None
+        self, contents: Contents, rules: Rules, fitted: Mapping[str, ColumnReading] | None = None
     ) -> None:
-        self.names = names = source.names
-        self.row_count = source.row_count
-        self.layout = source.layout
+        self.names = names = contents.names
+        self.row_count = contents.row_count
+        self.layout = contents.layout
         if not self.row_count or not names:
             raise InvalidError("empty_table", "The table has no rows. Send at least one.")
-        self._source = source
+        self._contents = contents
         self._rules = rules
         self._fitted = fitted or {}
         self._caches_all = self.row_count * len(names) <= MAX_CACHED_CELLS
@@ -107,7 +107,7 @@ class Table:
 
     def numbers_of(self, names: Sequence[str]) -> list[Numbers]:
         """Read several columns as numbers. For a few rows, this is much quicker than one by one."""
-        short_cut, fitted = self._source.plain_numbers, self._fitted
+        short_cut, fitted = self._contents.plain_numbers, self._fitted
         has_missing_words = self._rules.missing or (
             fitted and any(fitted[name].get("missing") for name in names if name in fitted)
         )
@@ -150,7 +150,7 @@ class Table:
         """View the table as a model's fit would have read it."""
         fitted = {self.own_name(name): entry for name, entry in reading.items()}
         options, limits = self._rules.options, self._rules.limits
-        return Table(self._source, Rules.of(options, limits, fitted={}), fitted)
+        return Table(self._contents, Rules.of(options, limits, fitted={}), fitted)
 
     def take(self, rows: Indices) -> "Table":
         """View some rows as a table of their own, numbered from 0."""
@@ -158,18 +158,18 @@ class Table:
 
         def load(position: int, rules: Rules) -> Column:
             whole = (
-                self._at(position) if rules is self._rules else self._source.load(position, rules)
+                self._at(position) if rules is self._rules else self._contents.load(position, rules)
             )
             return Subset(whole, rows)
 
         def sent(position: int) -> Sent:
-            cells = self._source.sent(position)
+            cells = self._contents.sent(position)
             return [cells[row] for row in rows] if isinstance(cells, list) else cells.gather(rows)
 
         layout = self.layout and self.layout._replace(
             lines=self.layout.lines[rows], empty_lines=NO_ROWS
         )
-        return Table(Source(self.names, len(rows), load, sent, layout), self._rules)
+        return Table(Contents(self.names, len(rows), load, sent, layout), self._rules)
 
     def refuse_empty_rows(self, features: Collection[str], blank_is_scorable: bool) -> None:
         """Refuse to leave out a line of empty cells that could be an applicant.
@@ -192,7 +192,7 @@ class Table:
             )
 
     def _sent(self, name: str) -> Sent:
-        cells = self._source.sent(self._position(name))
+        cells = self._contents.sent(self._position(name))
         refuse_rounded(name, cells)
         return cells
 
@@ -200,7 +200,7 @@ class Table:
         """Tell whether every applicant has something that an empty line lacks, such as an id."""
         used = set(map(self.own_name, besides))
         others = (position for name, position in self._positions.items() if name not in used)
-        return any(all(as_values(self._source.sent(position))) for position in others)
+        return any(all(as_values(self._contents.sent(position))) for position in others)
 
     def _position(self, name: str) -> int:
         position = self._positions.get(name)
@@ -222,7 +222,7 @@ class Table:
             rules = self._rules
             if fitted := self._fitted.get(self.names[position]):
                 rules = Rules.of(rules.options, rules.limits, fitted)
-            column = self._cache[position] = self._source.load(position, rules)
+            column = self._cache[position] = self._contents.load(position, rules)
             self._readings[position] = column.reading
         return column
 

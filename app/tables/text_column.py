@@ -35,7 +35,7 @@ DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 
 @dataclass(frozen=True)
 class Spelling:
-    """What the whole source says about its cells."""
+    """What the whole file says about its cells."""
 
     typed: bool = False
     """The format has numbers and nulls of its own, so text was meant as text."""
@@ -230,13 +230,16 @@ class TextColumn(Column):
         own = max(shown, key=shown.__getitem__, default=None)
         if (mark := own or of_file) and of_file in (None, mark) and len(shown) < 2:
             return mark
+        # Nothing settles the mark for certain. That matters only in a cell such as 1.250.
         doubtful = self._distinct.filter(
             numerals.undecorate(self._distinct).str.contains(numerals.EITHER_MARK)
         )
         fitted = None if mark else self._rules.fitted_decimal
         if self._spelling.assume_point and "comma" not in (own, fitted):
+            # Here 1.250 is taken as it stands, and only 1,250 is in doubt.
             doubtful = doubtful.filter(doubtful.str.contains(",", literal=True))
         if fitted:
+            # The fit's mark holds, unless it is a comma and this file's commas separate cells.
             is_disputed = fitted == "comma" and self._spelling.comma_separated
             doubtful = doubtful.filter(doubtful.str.contains(".", literal=True) & is_disputed)
         if len(doubtful):

@@ -1,16 +1,16 @@
 from io import BytesIO
 
 import polars as pl
-from pydantic import TypeAdapter
 
-from app.schemas.table import ColumnsResponse, TableOptions
-from app.service.describe import describe_table
-from app.tables import from_json
 from tests.calls import call
 
 
+def describe(data):
+    return call("describeColumns", {"data": data})
+
+
 def test_each_column_is_described_and_a_bad_one_spoils_no_other():
-    table = from_json(
+    answer = describe(
         {
             "id": list(range(100)),
             "default": [1] * 9 + [0] * 90 + [None],
@@ -19,8 +19,6 @@ def test_each_column_is_described_and_a_bad_one_spoils_no_other():
             "notes": [[]] * 100,
         }
     )
-    answer = describe_table(TableOptions(), table)
-    TypeAdapter(ColumnsResponse).validate_python(answer, strict=True)
     loan_id, default, grade, income, notes = answer["columns"]
     assert answer["rows"] == 100
     assert loan_id == {
@@ -40,9 +38,7 @@ def test_each_column_is_described_and_a_bad_one_spoils_no_other():
 
 
 def test_a_long_note_spoils_only_its_own_column():
-    notes, x = describe_table(TableOptions(), from_json({"notes": ["a" * 1001], "x": [1]}))[
-        "columns"
-    ]
+    notes, x = describe({"notes": ["a" * 1001], "x": [1]})["columns"]
     assert (notes["problem"]["code"], x["kind"]) == ("cell_too_long", "numeric")
 
 

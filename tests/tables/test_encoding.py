@@ -38,8 +38,8 @@ def test_common_code_pages_need_no_option(read, encoding, labels):
 @pytest.mark.parametrize(
     ("encoding", "labels", "others"),
     [
-        ("cp1250", ["Győr", "Pécs"], ",12000,debt consolidation,Source Verified"),
-        ("cp1251", ["да", "нет"], ",12000,debt consolidation,Source Verified"),
+        ("cp1250", ["Győr", "Pécs"], ",12000,debt consolidation,Contents Verified"),
+        ("cp1251", ["да", "нет"], ",12000,debt consolidation,Contents Verified"),
         ("cp1252", ["Málaga", "A Coruña", "León"], ""),
         ("cp1252", ["Tromsø", "Bodø"], ""),
         ("mac-roman", ["Köln", "München"], ""),

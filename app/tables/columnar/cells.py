@@ -25,15 +25,15 @@ def _unsupported(name: str, dtype: object) -> InvalidError:
     )
 
 
-def as_series(name: str, cells: pa.ChunkedArray) -> pl.Series:
+def to_polars(name: str, cells: pa.ChunkedArray) -> pl.Series:
     """Hand a column to polars, first converting the types that polars lacks."""
     dtype = cells.type
     if isinstance(dtype, pa.UuidType):
         return pl.Series([cell and str(cell) for cell in cells.to_pylist()], dtype=pl.String)
     if isinstance(dtype, pa.BaseExtensionType):
         if dtype.extension_name == "arrow.bool8":
-            return as_series(name, cells.cast(dtype.storage_type).cast(pa.bool_()))
-        return as_series(name, cells.cast(dtype.storage_type))
+            return to_polars(name, cells.cast(dtype.storage_type).cast(pa.bool_()))
+        return to_polars(name, cells.cast(dtype.storage_type))
     if pa.types.is_interval(dtype) or pa.types.is_run_end_encoded(dtype):
         raise _unsupported(name, dtype)
     if pa.types.is_decimal256(dtype):

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app import budget, spool
-from app.tables.columnar.cells import as_column, as_series
+from app.tables.columnar.cells import as_column, to_polars
 from app.tables.columns import Column
 from app.tables.damage import reading
 from app.tables.rules import Rules
-from app.tables.table import Source, Table
+from app.tables.table import Contents, Table
 
 # With the system's allocator, numpy can use the memory that pyarrow has freed.
 pa.set_memory_pool(pa.system_memory_pool())
@@ -94,11 +94,11 @@ def _table(
             if len(cells) != row_count:
                 raise ValueError("the metadata and the data disagree")
             cells.validate(full=True)
-            return as_series(names[position], cells)
+            return to_polars(names[position], cells)
 
     def load(position: int, rules: Rules) -> Column:
         is_coded = pa.types.is_dictionary(schema.field(position).type)
         with reading(kind):
             return as_column(names[position], sent(position), is_coded, rules)
 
-    return Table(Source(names, row_count, load, sent), rules)
+    return Table(Contents(names, row_count, load, sent), rules)

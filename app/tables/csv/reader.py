@@ -68,6 +68,7 @@ def _find_grid(lines: Lines, rules: Rules) -> Grid:
         if cells.width > 1:
             return empty[lines.widths[empty] > 1]
         # In a file of one column a blank line is an empty cell, unless it only ends the file.
+        # The left side counts the filled lines above each blank one.
         return empty[empty - np.arange(len(empty)) < cells.height - len(empty)]
 
     return find_grid(cells, rules.options, has_cells)

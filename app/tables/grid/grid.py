@@ -15,7 +15,7 @@ from app.tables.columns import NO_ROWS, Column, Indices
 from app.tables.grid.footer import drop_footer, refuse_totals
 from app.tables.grid.header import Top
 from app.tables.rules import Rules
-from app.tables.table import MAX_CACHED_CELLS, Layout, Source, Table, tidy_name
+from app.tables.table import MAX_CACHED_CELLS, Contents, Layout, Table, tidy_name
 from app.tables.text_column import SAMPLE_ROWS, rows_where
 
 
@@ -63,7 +63,7 @@ class Grid:
         def load(position: int, rules: Rules) -> Column:
             return column(names[position], store.take(position), rules)
 
-        return Table(Source(names, self.cells.height, load, store.get, self.layout), rules)
+        return Table(Contents(names, self.cells.height, load, store.get, self.layout), rules)
 
 
 class _TextStore:

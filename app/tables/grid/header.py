@@ -39,12 +39,14 @@ class Top:
         # The usual header, which may leave a first column of row labels unnamed.
         first = int(((2 * sizes > sizes.max()) | is_filled[:, 1:].all(axis=1)).argmax())
 
+        # In the columns of numbers, a header has words and a row of data has numbers.
         in_numeric = self._looks[:, self._is_numeric]
         is_data = (in_numeric == NUMBER).any(axis=1)
         words = (in_numeric == WORD).sum(axis=1) * ~is_data
         start = int((is_full & (words > 0)).argmax())
         if not words.any() or is_data[:start].sum() > MAX_TITLES_WITH_NUMBERS:
             return int(self._lines[first])
+        # The header is above the first full row of data.
         end = start + int(np.append((is_data & is_full)[start:], True).argmax())
         follows_gap = np.diff(self._lines, prepend=-1) > 1
 

@@ -17,7 +17,7 @@ from app.tables.columns import Column, Floats, NumberColumn
 from app.tables.json.column import JsonColumn
 from app.tables.json.packed import FEW_CELLS, NUMBER_TYPES, PackedCells, as_floats
 from app.tables.rules import Rules
-from app.tables.table import Source, Table
+from app.tables.table import Contents, Table
 
 DEFAULT_LIMITS = Limits()
 SEPARATORS = str.maketrans("", "", " \t\u00a0\ufeff_-.")
@@ -67,7 +67,7 @@ def from_json(
 
     plain_numbers = partial(_plain_numbers, data) if row_count <= FEW_CELLS else None
     return Table(
-        Source(names, row_count, load, sent, None, plain_numbers), Rules.of(options, limits)
+        Contents(names, row_count, load, sent, None, plain_numbers), Rules.of(options, limits)
     )
 
 
