@@ -23,7 +23,7 @@ with atheris.instrument_imports(include=["app", "python_multipart"]):
     from app.jobs import Body
     from app.limits import Limits
     from app.schemas.table import TableOptions
-    from app.service import decoding
+    from app.service.bodies import decoding
     from app.service.describe import describe_table
     from app.service.timing import Timer
 

@@ -12,8 +12,8 @@ from app.errors import ServiceError
 from app.limits import Limits
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import SegmentsResponse
+from app.service.bodies.decoding import decode, decode_options
 from app.service.call import Call
-from app.service.decoding import decode, decode_options
 from app.service.operation import JSON
 from app.service.operations import BY_NAME
 from app.service.segments import fit_segments

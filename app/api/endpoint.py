@@ -12,8 +12,8 @@ from app.jobs import Content, Job, Reply, size_of
 from app.model.named import NamedModels
 from app.runner import inline
 from app.runner.runner import Runner
+from app.service.bodies.decoding import is_json
 from app.service.call import Call
-from app.service.decoding import is_json
 from app.service.operation import JSON, Operation
 from app.settings import Settings
 

@@ -24,7 +24,7 @@ from app.model.named import NamedModels
 from app.runner.runner import Runner
 from app.runner.worker import Setup
 from app.schemas.operations import Health, ModelsResponse
-from app.service.compression import GZIP_LEVEL, MIN_GZIP_BYTES
+from app.service.bodies.compression import GZIP_LEVEL, MIN_GZIP_BYTES
 from app.service.operations import OPERATIONS
 from app.service.warm_up import warm_up_json, warm_up_worker
 from app.settings import Settings

@@ -16,9 +16,9 @@ from app.design.feature import (
     Codes,
     Feature,
 )
-from app.design.wording import counted, names, quoted
 from app.errors import InvalidError, ServiceError
 from app.tables import Table
+from app.wording import counted, names, quoted
 
 CODES = {
     UNREADABLE: "not_a_number",

@@ -4,10 +4,10 @@ import numpy as np
 
 from app.design.exposure import Exposure
 from app.design.feature import Cells, Feature, Floats
-from app.design.learning import Learner, fill_with_mean
+from app.design.inputs.source import Source
+from app.design.learning.learner import Learner, fill_with_mean
 from app.design.matrix import lay_out
 from app.design.sharing import find_sharing
-from app.design.source import Source
 from app.design.training import Training
 
 

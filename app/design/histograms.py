@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.design.breaks import LEEWAY, roundest
 from app.design.feature import Codes, Floats
+from app.design.learning.breaks import LEEWAY, roundest
 from app.schemas.model import Histogram
 
 MOST_BINS = 10

@@ -12,8 +12,8 @@ import numpy as np
 
 from app.design.feature import Codes, Floats
 from app.design.matrix import Column, Design, Factor, factor_name
-from app.design.wording import listing, notice, quoted
 from app.schemas.base import Notice
+from app.wording import listing, notice, quoted
 
 # Multipliers of levels whose indicators then sum to zero in every row with trials.
 # The redundant level comes first.

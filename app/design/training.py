@@ -8,23 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.design.exclusions import keep_rows
 from app.design.exposure import Exposure
 from app.design.feature import Cells, Codes, Feature, Floats
-from app.design.inputs import read_inputs
-from app.design.learning import Learner
+from app.design.inputs.exclusions import keep_rows
+from app.design.inputs.outcome import Counts
+from app.design.inputs.reading import read_inputs
+from app.design.inputs.roles import check_columns, check_roles, columns_used, pools_levels, repeated
+from app.design.inputs.source import Source, check_level_count
+from app.design.learning.learner import Learner
 from app.design.matrix import Design, lay_out
-from app.design.outcome import Counts
-from app.design.roles import check_columns, check_roles, columns_used, pools_levels, repeated
 from app.design.sharing import Sharing, find_sharing
-from app.design.source import Source, check_level_count
-from app.design.wording import counted, names, quoted
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
 from app.schemas.base import Notice
 from app.schemas.fit_request import FitOptions
 from app.schemas.table import ColumnReading
 from app.tables import Table, read_all
+from app.wording import counted, names, quoted
 
 
 class LevelTotals(NamedTuple):

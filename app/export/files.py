@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from app.design.wording import quoted
 from app.errors import InvalidError
+from app.wording import quoted
 
 # What a spreadsheet runs when a cell starts with it, in ordinary and in full-width characters.
 _FORMULA = r"^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]\s*\S"

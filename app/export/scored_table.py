@@ -7,12 +7,12 @@ import polars as pl
 from scipy.special import expit
 
 from app.design.feature import Codes, Floats
-from app.design.wording import quoted
 from app.errors import InvalidError
 from app.model.reasons import Ranked, Reasons
 from app.model.scores import Scores
 from app.schemas.score import NamedScoreOptions
 from app.tables import Table
+from app.wording import quoted
 
 
 def scored_table(scores: Scores, options: NamedScoreOptions, table: Table) -> pl.DataFrame:

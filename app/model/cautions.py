@@ -6,11 +6,11 @@ import numpy as np
 
 from app.design.feature import Cells, Codes
 from app.design.sharing import ROUNDING
-from app.design.wording import counted, listing, names, notice, quoted
 from app.errors import MAX_LISTED
 from app.model.prepared import PreparedModel
 from app.schemas.base import Notice
 from app.tables import NO_ROWS
+from app.wording import counted, listing, names, notice, quoted
 
 RowsByFeature = dict[str, Codes]
 

@@ -1,9 +1,9 @@
 """Check that the parts of a model document agree. Its id is no proof: anyone can hash one."""
 
 from app.design.feature import Feature
+from app.design.inputs.roles import repeated
 from app.design.levels import level_key
 from app.design.matrix import Design, Factor, lay_out
-from app.design.roles import repeated
 from app.errors import InvalidError
 from app.schemas.fit_request import MAX_INTERACTION_ORDER
 from app.schemas.model import FeatureTraining, Histogram, ModelDocument, ModelFeature

@@ -1,8 +1,8 @@
 """A caller's check that the model is the one that was approved."""
 
-from app.design.wording import quoted
 from app.errors import ConflictError
 from app.model.prepared import PreparedModel
+from app.wording import quoted
 
 
 def check_pinned(model: PreparedModel, model_id: str | None) -> None:

@@ -12,11 +12,11 @@ import numpy as np
 
 from app.design.feature import TRANSFORMS, Cells, Feature, Floats
 from app.design.matrix import Design, Factor
-from app.design.wording import names
 from app.errors import InvalidError
 from app.model.applicants import Applicants
 from app.model.prepared import PreparedModel
 from app.schemas.score import PointsOptions
+from app.wording import names
 
 MOST_POINTS = 2**31 - 1
 """Points must fit the 32-bit integers of generated clients, however absurd the applicant."""

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from app import budget
 from app.design.feature import Feature, Floats
 from app.design.matrix import Design
-from app.design.wording import counted, quoted
 from app.errors import InvalidError, UnreadableError, shorten
 from app.limits import Limits
 from app.model.coherence import RESEND, check_training, invalid_model, rebuild_design
@@ -25,6 +24,7 @@ from app.schemas.model import (
     ModelTraining,
 )
 from app.tables import Table
+from app.wording import counted, quoted
 
 _DOCUMENT: TypeAdapter[ModelDocument] = TypeAdapter(IncomingModel)
 _SECONDS_PER_PAIR_OF_ACCENTS = 2e-9

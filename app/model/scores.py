@@ -7,13 +7,13 @@ from scipy.special import expit
 
 from app.design.faults import CODES
 from app.design.feature import Codes, Floats
-from app.design.wording import counted, notice
 from app.model.applicants import Applicants
 from app.model.points import Points
 from app.model.reasons import Reasons
 from app.model.score_limits import score_limits
 from app.schemas.base import Notice
 from app.schemas.score import RowError
+from app.wording import counted, notice
 
 
 class Scores(NamedTuple):

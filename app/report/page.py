@@ -9,12 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from scipy.special import expit
 
-from app.design.wording import amount, counted
 from app.report import influence, plots, text
 from app.report.findings import Findings
 from app.report.forest import forest_axis
 from app.report.prose import Prose
 from app.report.svg import drawing
+from app.wording import amount, counted
 
 
 def _printable(value: Any) -> Any:

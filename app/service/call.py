@@ -8,9 +8,9 @@ from app.errors import ServiceError
 from app.jobs import Body, Divisible, Reply
 from app.limits import Limits
 from app.model.prepared import PreparedModel
-from app.service.compression import MIN_GZIP_BYTES, gunzip, gzip
-from app.service.decoding import decode, decode_options
-from app.service.encoding import File, encode
+from app.service.bodies.compression import MIN_GZIP_BYTES, gunzip, gzip
+from app.service.bodies.decoding import decode, decode_options
+from app.service.bodies.replies import File, encode
 from app.service.operation import PARQUET, FanOut
 from app.service.operations import BY_NAME
 from app.service.timing import Timer

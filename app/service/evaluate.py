@@ -8,12 +8,11 @@ from pydantic import ValidationError
 from scipy.special import betainc
 
 from app import budget
-from app.design.exclusions import dropped_warning
 from app.design.faults import among, locate, no_trials_error, refusal
 from app.design.feature import Floats
-from app.design.outcome import Counts, read_outcomes
-from app.design.weights import refuse_ambiguous_weights
-from app.design.wording import amount, counted, names, notice
+from app.design.inputs.exclusions import dropped_warning
+from app.design.inputs.outcome import Counts, read_outcomes
+from app.design.inputs.weights import refuse_ambiguous_weights
 from app.errors import InvalidError
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
@@ -23,9 +22,10 @@ from app.model.scores import score_applicants
 from app.schemas.base import Notice
 from app.schemas.evaluate import EvaluateResponse, Grade, NamedEvaluateOptions
 from app.schemas.fit_request import Outcome
-from app.service.metrics import Ranking
 from app.service.timing import Timer
+from app.service.validation.metrics import Ranking
 from app.tables import Table
+from app.wording import amount, counted, names, notice
 
 _DEFAULT_GRADES = 10
 _SKIP_ADVICE = ' To measure the other rows, set `invalid_rows` to "skip".'

@@ -19,12 +19,12 @@ from app.schemas.fit_response import (
     JointTest,
     Metrics,
 )
-from app.service.analysis import Analysis, analyse
-from app.service.document import hash_request, write_document
-from app.service.fit_errors import overflow_error
+from app.service.fitting.analysis import Analysis, analyse
+from app.service.fitting.document import hash_request, write_document
+from app.service.fitting.errors import overflow_error
+from app.service.fitting.warnings import find_warnings
 from app.service.timing import Timer
-from app.service.validation import Validation, validate
-from app.service.warnings import find_warnings
+from app.service.validation.cross_validation import Validation, validate
 from app.tables import Table
 
 _LARGEST_EXPONENT = math.log(sys.float_info.max)

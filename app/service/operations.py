@@ -32,8 +32,7 @@ from app.schemas.stability import (
 from app.schemas.table import ColumnsRequest, ColumnsResponse, TableOptions
 from app.service.describe import describe_table
 from app.service.evaluate import evaluate
-from app.service.export_scorecard import export_scorecard, export_scorecard_as_csv
-from app.service.export_sql import export_sql
+from app.service.export import export_scorecard, export_scorecard_as_csv, export_sql
 from app.service.fit import fit_model
 from app.service.operation import CSV, HTML, JSON, PARQUET, FanOut, Operation, UseCase
 from app.service.report import write_report
@@ -42,7 +41,7 @@ from app.service.segment_shares import encode_share, join_shares
 from app.service.segments import fit_segments
 from app.service.stability import measure_stability
 from app.service.timing import Timer
-from app.service.validation import validate_share
+from app.service.validation.cross_validation import validate_share
 from app.tables import Table
 
 

@@ -12,12 +12,12 @@ from app.report.numbering import Numbering
 from app.report.profiles import find_profiles
 from app.schemas.fit_response import Metrics
 from app.schemas.report import ReportOptions
-from app.service.analysis import Analysis, analyse
-from app.service.document import hash_request
 from app.service.fit import build_response
-from app.service.metrics import Ranking
+from app.service.fitting.analysis import Analysis, analyse
+from app.service.fitting.document import hash_request
 from app.service.timing import Timer
-from app.service.validation import Validation, validate, validate_if_cheap
+from app.service.validation.cross_validation import Validation, validate, validate_if_cheap
+from app.service.validation.metrics import Ranking
 from app.tables import Table
 
 _BANDS = 10

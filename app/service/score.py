@@ -17,7 +17,7 @@ from app.model.prepared import PreparedModel
 from app.model.reasons import Reasons
 from app.model.scores import Scores, score_applicants
 from app.schemas.score import NamedScoreOptions, ScoreResponse
-from app.service.encoding import File
+from app.service.bodies.replies import File
 from app.service.timing import Timer
 from app.tables import Table
 

@@ -7,7 +7,7 @@ import orjson
 from app.limits import Limits
 from app.schemas.base import Notice
 from app.schemas.fit_request import SegmentsOptions
-from app.service.encoding import encode
+from app.service.bodies.replies import encode
 from app.service.segments import fit_segments
 from app.service.timing import Timer
 from app.tables import Table

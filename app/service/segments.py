@@ -6,23 +6,23 @@ import numpy as np
 import orjson
 
 from app import budget
-from app.design.outcome import read_outcomes
-from app.design.roles import check_columns, check_roles, columns_used
-from app.design.source import merge_spellings
-from app.design.spellings import name_levels
-from app.design.weights import refuse_ambiguous_weights
-from app.design.wording import counted, notice, quoted
+from app.design.inputs.outcome import read_outcomes
+from app.design.inputs.roles import check_columns, check_roles, columns_used
+from app.design.inputs.source import merge_spellings
+from app.design.inputs.weights import refuse_ambiguous_weights
+from app.design.learning.spellings import name_levels
 from app.errors import InvalidError, TooLargeError
 from app.limits import Limits
 from app.schemas.base import Notice, RowNumbers
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import Segment, SegmentsResponse
-from app.service.document import hash_request
-from app.service.encoding import encode
+from app.service.bodies.replies import encode
 from app.service.fit import fit_table
+from app.service.fitting.document import hash_request
 from app.service.problems import as_problem
 from app.service.timing import Timer
 from app.tables import Table, read_all
+from app.wording import counted, notice, quoted
 
 # However few its rows, a fit takes about as long as this many would add, or this long.
 _OVERHEAD_IN_ROWS = 1000

@@ -5,8 +5,7 @@ import numpy as np
 from app import budget
 from app.design.faults import locate
 from app.design.feature import Floats
-from app.design.outcome import read_complete
-from app.design.wording import counted, listing, names, notice, quoted
+from app.design.inputs.outcome import read_complete
 from app.errors import InvalidError
 from app.limits import Limits
 from app.model.applicants import Applicants, read_applicants
@@ -18,6 +17,7 @@ from app.schemas.base import Notice
 from app.schemas.stability import FeatureShift, NamedStabilityOptions, Shift, StabilityResponse
 from app.service.timing import Timer
 from app.tables import Table
+from app.wording import counted, listing, names, notice, quoted
 
 # By convention, a smaller index is no shift to act on, however certain it is.
 _NOTABLE_PSI = 0.1

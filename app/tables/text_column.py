@@ -11,6 +11,7 @@ import polars as pl
 from app.errors import shorten
 from app.schemas.table import DecimalMark, PercentUnit
 from app.tables import numerals
+from app.tables.code_pages import refuse_two_readings
 from app.tables.columns import (
     NO_ROWS,
     Column,
@@ -22,7 +23,6 @@ from app.tables.columns import (
     number_text,
     relabel,
 )
-from app.tables.encoding import refuse_two_readings
 from app.tables.missing import USUAL_MISSING, na_may_be_a_code, usual_words
 from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS, MAX_LABELS_SEEN, MAX_LEVELS_WITH_A_UNIT
 from app.tables.rules import Rules, word_key

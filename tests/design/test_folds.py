@@ -7,7 +7,7 @@ from app import firth
 from app.design.folds import FoldDesigns
 from app.design.training import build_training
 from app.schemas.fit_request import FitOptions
-from app.service.decoding import decode
+from app.service.bodies.decoding import decode
 from tests.calls import LIMITS, dumps, fit, loans, score, take, with_cells
 
 HELD_OUT, REST = range(100), range(100, 400)

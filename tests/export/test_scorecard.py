@@ -17,7 +17,7 @@ SCALE = {"base": 600, "good_to_bad_odds": 50, "points_to_double_odds": 20}
 WHOLE = SCALE | {"rounding": "attribute"}
 BAD = {"column": "y", "event_is": "bad"}
 TRANSFORMS = {"log": math.log, "log1p": math.log1p, None: float}
-VERSION_1 = json.loads((Path(__file__).parents[1] / "service/model_v1.json").read_text())
+VERSION_1 = json.loads((Path(__file__).parents[1] / "model/handmade_version_1.json").read_text())
 
 
 def scorecard(model, points=WHOLE, accept=None):

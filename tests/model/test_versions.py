@@ -52,7 +52,7 @@ def test_a_document_of_round_numbers_scores_as_worked_out_by_hand():
             4 - 0.5 * 10 + 1.5 - 0.3 + 0.6 + 0.25 * 1 - 0.1 * 1 - 1,
         ]
     )
-    model = json.loads((HERE.parent / "service" / "model_v1.json").read_text())
+    model = json.loads((HERE / "handmade_version_1.json").read_text())
     scores = score(model, applicants, confidence_level=0.95)
     assert scores["log_odds"] == pytest.approx(log_odds, abs=1e-12)
     # Its covariance is 0.01 times the identity, and the first row's columns are 1, 11 and 2.

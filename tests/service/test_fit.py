@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from app.schemas.fit_request import FitOptions
-from app.service.decoding import decode
+from app.service.bodies.decoding import decode
 from app.service.fit import fit_model
 from app.service.timing import Timer
 from tests.calls import JSON, LIMITS, by_name, column, dumps, fit, loans, score, take

@@ -155,7 +155,7 @@ def test_sampling_weights_do_not_make_a_sample_larger():
 
 
 def test_a_version_1_model_is_told_to_be_fitted_again():
-    model = json.loads((Path(__file__).parent / "model_v1.json").read_text())
+    model = json.loads((Path(__file__).parents[1] / "model/handmade_version_1.json").read_text())
     assert refusal(stability, model, DATA).code == "model_too_old"
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 from sqlglot import exp
 
 from app.design.levels import PADDING
-from app.design.wording import quoted
 from app.errors import InvalidError
 from app.schemas.export import Dialect
+from app.wording import quoted
 
 # Casts accept more than this, such as 1_000, 1d or inf, and MySQL turns any text into 0.
 _NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{{1,3}})?$'"

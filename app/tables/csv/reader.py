@@ -10,9 +10,9 @@ import polars as pl
 
 from app import budget
 from app.errors import InvalidError
+from app.tables.code_pages import decode
 from app.tables.columns import Column, Indices
 from app.tables.csv.lines import NO_DELIMITER, Lines, find_delimiter, top_widths
-from app.tables.encoding import decode
 from app.tables.grid import TOP_LINES, Grid, find_grid
 from app.tables.rules import Rules
 from app.tables.table import Table

@@ -151,7 +151,7 @@ def test_what_a_query_cannot_hold_is_refused():
 
 
 def test_a_version_1_model(database):
-    model = json.loads((Path(__file__).parents[2] / "service/model_v1.json").read_text())
+    model = json.loads((Path(__file__).parents[2] / "model/handmade_version_1.json").read_text())
     data = {
         "income": [6e4, None, -999.0],
         "age": [30, 29.9, 50],

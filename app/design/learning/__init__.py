@@ -1,0 +1,1 @@
+"""Settling each feature's bins, levels and groups from the training rows."""

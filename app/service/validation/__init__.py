@@ -1,0 +1,1 @@
+"""How well a model does: the metrics, and their cross-validation."""
