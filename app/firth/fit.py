@@ -14,7 +14,7 @@ from app.firth.matrices import inflation
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.fisher_scoring import Convergence, fisher_scoring
 from app.firth.optimize.maxima import find_maxima
-from app.firth.optimize.search import FINAL, Search, needs_broad_search
+from app.firth.optimize.search import FEW_ROWS_FOR_FIT, FINAL, Search
 from app.firth.optimize.starts import null_start, warm_start
 from app.firth.sample import Array, Indices, Sample
 
@@ -72,7 +72,7 @@ def fit(sample: Sample) -> Fit:
         raise TooFewTrialsError
     problem, first = _converge(problem, warm_start(problem))
     maxima = find_maxima(problem, [first.point])
-    if maxima[1:] and needs_broad_search(problem):
+    if maxima[1:] and Search(problem, 1, FEW_ROWS_FOR_FIT).is_broad:
         # Such a search has luck in it, and the order of the rows must not be a part of that luck.
         problem = prepare(sample, sort=True)
         problem, first = _converge(problem, warm_start(problem))

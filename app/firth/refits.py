@@ -1,7 +1,6 @@
 """Fits to several parts of one sample side by side, as cross-validation needs them.
 
-On a small table, a fit costs little more than its calls to numpy, and these the parts can share.
-Only a part whose maximum is proven to be the highest is fitted here. The others need `fit`.
+On a small table a fit costs little more than its calls to numpy, and the parts can share those.
 """
 
 from collections.abc import Sequence
@@ -10,77 +9,88 @@ from dataclasses import replace
 import numpy as np
 
 from app.firth.errors import FirthError
-from app.firth.likelihood import objective
-from app.firth.likelihood.inverses import invert_packed
-from app.firth.likelihood.objective import PROVEN_VARIANCE
-from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.problem import Problem, prepare
-from app.firth.likelihood.rows import BLOCK_CELLS
+from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
+from app.firth.likelihood.rows import BLOCK_CELLS, Counts
+from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.fisher_scoring import fisher_scoring
+from app.firth.optimize.maxima import MAX_ROUNDS
+from app.firth.optimize.quasi_newton import Solutions, Stopping
+from app.firth.optimize.search import FEW_ROWS_FOR_FIT, Search, join, needs_broad_search
 from app.firth.optimize.starts import warm_start
 from app.firth.sample import Array, Sample
 
-# The last step moves no log-odds by more than this, and leaves an error of about a tenth of it.
-TOLERANCE = 1e-4
-# A part that needs more steps is left to `fit`, which has a line search.
-MAX_STEPS = 10
+# The last step leaves about a tenth of itself as error, which no metric of a model can see.
+PARTS = Stopping(tolerance=3e-5, max_steps=40)
 
 
 class Refitter:
-    """Runs Fisher scoring for all the parts at once, from the estimate of the whole sample."""
+    """Fits all the parts at once, from the estimate of the whole sample."""
 
     def __init__(self, problem: Problem, whole: Point) -> None:
-        self._problem, self._start = problem, whole.theta
-        # The pairs give only the leverages and the size of a step, which need few digits.
-        is_single = whole.suits_single_precision()
-        self._precision = np.float32 if is_single else np.float64
-        self._pairs = PairTable(problem.rows.single_precision() if is_single else problem.rows)
+        self._problem, self._whole = problem, whole
+        self.size = BLOCK_CELLS // len(problem.rows)
+        """The most parts to pass at once."""
 
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, sample: Sample, parts: int) -> "Refitter | None":
-        """None for a table too large to gain, or whose own maximum is not proven the highest."""
-        size, rows = sample.x.shape
-        if rows * max(size * (size + 1) // 2, parts) > 4 * BLOCK_CELLS:
+        """None for a table too large to hold that many parts of, or one that has no easy fit."""
+        if sample.x.shape[1] * parts > BLOCK_CELLS:
             return None
         try:
             problem = prepare(sample)
         except FirthError:
             return None
         end = fisher_scoring(problem.rows, warm_start(problem))
-        if end is None or end.point.max_variance > PROVEN_VARIANCE:
-            return None
-        return cls(problem, end.point)
+        return None if end is None else cls(problem, end.point)
 
     @np.errstate(all="ignore")
     def log_odds(self, parts: Sequence[Sample]) -> list[Array | None]:
-        """Of every row, by each part's fit. None for a part that needs `fit`."""
-        problem = self._problem
-        if any(part.x is not problem.sample.x for part in parts):
-            return [None] * len(parts)
-        events = np.array([part.events[problem.used] for part in parts])
-        trials = np.array([part.trials[problem.used] for part in parts])
-        minority = None
-        if problem.rows.minority is not None:
-            minority = np.where(problem.signs > 0, events, trials - events)
-        rows = replace(problem.rows, trials=trials, minority=minority)
+        """Of every row, by each part's fit. None for a part that needs `fit` itself."""
+        log_odds: list[Array | None] = [None] * len(parts)
+        positions = np.flatnonzero([self._can_share(part) for part in parts])
+        if not len(positions):
+            return log_odds
+        starts = np.tile(self._whole.theta, (len(positions), 1))
+        counts = self._count([parts[position] for position in positions.tolist()])
+        problems = replace(Constraints.holding(np.zeros(starts.shape)), counts=counts)
+        search = Search(self._problem, len(starts), FEW_ROWS_FOR_FIT)
+        # A part may lack the rows that tell two columns apart.
+        variances = search.batch.evaluate(starts, counts).inverses.diagonals()
+        has_rank = (variances / self._whole.inverse.diagonal()).max(axis=1) < MAX_INFLATION
+        found = _find_highest(search, problems.take(has_rank), starts[has_rank])
+        solved = positions[has_rank][found.converged]
+        for position, point in zip(solved, found.points[found.converged], strict=True):
+            log_odds[position] = self._problem.log_odds(point)
+        return log_odds
 
-        points = np.tile(self._start, (len(parts), 1))
-        for _ in range(MAX_STEPS):
-            prediction = objective.Prediction(rows, points)
-            weights = objective.weights(prediction)
-            informations = self._pairs.grams(weights.astype(self._precision)).astype(float)
-            inverses = invert_packed(informations, len(rows.x), rows.levels)
-            variances = self._pairs.quadratic_forms(inverses.packed().astype(self._precision))
-            scores = objective.modified_score(prediction, objective.leverages(weights, variances))
-            steps = inverses.times(scores[:, None])[:, 0]
-            points += steps
-            moves = np.abs(rows.predict(steps)).max(axis=1)
-            if not np.count_nonzero(moves > TOLERANCE):
-                break
-        is_proven = (moves <= TOLERANCE) & (variances.max(axis=1) <= PROVEN_VARIANCE)
-        return [
-            problem.log_odds(point) if proven else None
-            for point, proven in zip(points, is_proven, strict=True)
-        ]
+    def _can_share(self, part: Sample) -> bool:
+        """Whether the part has the whole sample's design, and needs no random starts."""
+        events, columns = np.add.reduce(part.events), len(self._problem.rows.dense_x)
+        rarer_outcomes = min(events, np.add.reduce(part.trials) - events) + 0.5
+        rows = int(np.count_nonzero(part.trials))
+        is_broad = needs_broad_search(rows, rarer_outcomes, columns, FEW_ROWS_FOR_FIT)
+        return part.x is self._problem.sample.x and not is_broad
+
+    def _count(self, parts: Sequence[Sample]) -> Counts:
+        problem = self._problem
+        trials = np.array([part.trials[problem.used] for part in parts])
+        if problem.rows.minority is None:
+            return Counts(trials, None)
+        events = np.array([part.events[problem.used] for part in parts])
+        return Counts(trials, np.where(problem.signs > 0, events, trials - events))
+
+
+def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solutions:
+    """Maximise each part's objective, and search from there as `fit` does."""
+    found, which = search.solve(problems, starts, PARTS), np.arange(len(starts))
+    for _ in range(MAX_ROUNDS):
+        some, reached = problems.take(which), found.take(which)
+        variances = reached.max_variances * reached.converged
+        if not (aimed := search.aimed(some, reached.points, variances, search.fit_aim)):
+            break
+        improved, points = search.improve(some, join(aimed), reached)
+        which = which[improved]
+        found.put(which, search.solve(problems.take(which), points, PARTS))
+    return found

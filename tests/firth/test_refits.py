@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from app import firth
+from benchmarks.reference import sample_of
 
 
 def draw(seed, most_trials=1, rows=300, nearly_twins=False):
@@ -33,15 +34,28 @@ def test_each_part_gets_the_log_odds_of_its_own_fit(sample):
         assert_allclose(log_odds, firth.fit(part).log_odds, atol=3e-5)
 
 
-def test_a_part_whose_maximum_is_not_proven_is_left_to_the_search():
+def test_a_part_that_lacks_a_column_or_most_of_its_rows_is_left_alone():
     sample = draw(3, 5)
-    sample.x[3] = np.arange(300) < 60
-    few = np.flatnonzero((sample.trials == 2) & (sample.events == 1))[0]
-    thin = without(sample, [row for row in range(60) if row != few])
-    lacking, sound = without(sample, slice(60)), without(sample, slice(10))
-    found = firth.Refitter.of(sample, 3).log_odds([thin, lacking, sound])
-    assert [log_odds is None for log_odds in found] == [True, True, False]
-    assert firth.Refitter.of(thin, 3) is None
+    sample.x[3] = np.arange(300) >= 60
+    parts = [without(sample, slice(count)) for count in (60, 10)]
+    parts.append(without(sample, np.arange(300) % 4 > 0))
+    found = firth.Refitter.of(sample, 3).log_odds(parts)
+    assert [log_odds is None for log_odds in found] == [True, False, True]
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_each_part_reaches_its_own_highest_maximum(copies):
+    """A mistyped amount is fitted or not, as the other rows of a part favour its sign or not."""
+    random = np.random.default_rng(copies)
+    features = random.normal(size=(400, 2))
+    events = random.random(400) < expit(features[:, 0] * 0.45 - 1)
+    features[:copies, 0], events[:copies] = -1e3, False
+    sample = sample_of(features, events)
+    parts = [without(sample, random.random(400) < 0.6) for _ in range(12)]
+    found = firth.Refitter.of(sample, 12).log_odds(parts)
+    for part, log_odds in zip(parts, found, strict=True):
+        assert_allclose(log_odds[copies:], firth.fit(part).log_odds[copies:], atol=1e-4)
+    assert {log_odds[0] < -50 for log_odds in found} == {True, False}
 
 
 def test_a_part_with_another_design_is_left_alone():

@@ -21,7 +21,7 @@ FEWEST_RANDOM_STARTS, MOST_RANDOM_STARTS, RANDOM_START_CELLS = 4, 16, 100_000
 MAX_ROUNDS = 8
 # Each of this many other maxima gives every problem a start.
 MAX_RIVALS = 6
-# An improvement smaller than this, in the objective or in standard errors, is only polish.
+# In standard errors. A point any less beyond a limit is at that limit, within its tolerance.
 NOTABLE = 1e-3
 
 
@@ -67,14 +67,8 @@ class Branches:
         """Move each problem to the best end of its starts, if that is higher."""
         if not proposed:
             return np.empty(0, dtype=np.intp)
-        starts, found = join(proposed), self.found
-        ends = self.search.explore(self.problems.held(), starts, found.points, found.values)
-        (higher,) = (ends.values > found.values[starts.owners] + NOTABLE / 10).nonzero()
-        if not len(higher):
-            return higher
-        higher = higher[np.argsort(-ends.values[higher])]
-        which, best = np.unique(starts.owners[higher], return_index=True)
-        return self._restart(which, ends.points[higher[best]])
+        which, points = self.search.improve(self.problems.held(), join(proposed), self.found)
+        return self._restart(which, points) if len(which) else which
 
     def _pass_witnesses(self) -> Indices:
         """Restart each limit that falls short of a known point above its cut-off.

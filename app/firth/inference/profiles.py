@@ -47,7 +47,7 @@ def solve_profiles(
     is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
     if is_in_doubt or fit.others or not found.converged.all():
         moved = Branches(search, maxima, problems, found).raise_all()
-        # A point above the maximum proves a higher one. On a hard table, a new branch may lead to one.
+        # A point above the maximum proves a higher one. On a hard table a new branch may too.
         is_lead = found.values > top.value + 1e-6
         is_lead[moved] |= search.is_hard
         if is_lead.any() and (better := _with_new_maxima(fit, search, found.points[is_lead])):

@@ -9,7 +9,7 @@ from app.firth.likelihood.batch import Evaluation
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import ROW_COST, Rows
+from app.firth.likelihood.rows import ROW_COST, Counts, Rows
 from app.firth.matrices import gram, invert, is_positive_definite
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
@@ -49,7 +49,8 @@ class Approximation:
         upper = gram(x, np.abs(leverages * (1 - leverages)) * tilts**2)
         return gram(x, frozen), upper, (x * (weights * tilts)) @ squares.T
 
-    def evaluate(self, points: Array) -> Evaluation:
+    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation:
+        assert counts is None
         precise = points.astype(np.float32) if self._single_precision else points
 
         def sweep(block: Rows) -> Sequence[Array]:

@@ -10,7 +10,7 @@ from app.firth.likelihood.inverses import Inverses, invert_packed
 from app.firth.likelihood.objective import PROVEN_VARIANCE, Prediction
 from app.firth.likelihood.pairs import PairTable, RowProducts, pack
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import BLOCK_CELLS, ROW_COST, Rows
+from app.firth.likelihood.rows import BLOCK_CELLS, ROW_COST, Counts, Rows
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
 
@@ -44,7 +44,7 @@ class Evaluator(Protocol):
     point_cost: int
     """Roughly the multiplications for each point."""
 
-    def evaluate(self, points: Array) -> Evaluation: ...
+    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation: ...
 
 
 class RowValues(NamedTuple):
@@ -59,7 +59,8 @@ class Batch:
     """Evaluates the objective at up to `size` points at a time.
 
     With a `reference`, the costly products are taken in single precision, as differences from that
-    point. Without `penalized`, the objective is the ordinary log-likelihood.
+    point. With `counts`, each point has trials of its own. Without `penalized`,
+    the objective is the ordinary log-likelihood.
     """
 
     def __init__(
@@ -73,7 +74,8 @@ class Batch:
         # The information matrices of a batch take about as much memory as the design at most.
         affordable = max(BLOCK_CELLS, rows.dense_x.size) // (len(rows.x) * (width + 1))
         self.size = max(1, min(affordable, max(points, BLOCK_CELLS // len(rows))))
-        self._blocks = rows.blocks(max(min(points, self.size), 2 * width))
+        self._block_width = max(min(points, self.size), 2 * width)
+        self._blocks = rows.blocks(self._block_width)
         self._reference, self._penalized = reference, penalized
         self._tables: dict[int, PairTable] = {}
         if reference is not None:
@@ -81,8 +83,8 @@ class Batch:
             self._reference_weights = np.split(reference.weights(), ends[:-1])
             self._reference_information = pack(reference.information, rows.levels)
 
-    def evaluate(self, points: Array) -> Evaluation:
-        values, inverses, row_values = self._first_sweep(points)
+    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation:
+        values, inverses, row_values = self._first_sweep(points, counts)
         largest = np.zeros((3, len(self._blocks), len(points)))
 
         def second_sweep(block: int) -> Sequence[Array]:
@@ -104,18 +106,27 @@ class Batch:
         left_out = np.where(variances > PROVEN_VARIANCE, variances / abs(1 - leverages), variances)
         return Evaluation(values, gradients, inverses, left_out, np.sqrt(both))
 
-    def row_values(self, points: Array) -> tuple[Inverses, Iterator[RowValues]]:
+    def row_values(
+        self, points: Array, counts: Counts | None
+    ) -> tuple[Inverses, Iterator[RowValues]]:
         """I⁻¹ at each point, and the state of the rows there, a block at a time."""
-        _, inverses, row_values = self._first_sweep(points)
+        _, inverses, row_values = self._first_sweep(points, counts)
         return inverses, map(row_values, range(len(self._blocks)))
 
-    def _first_sweep(self, points: Array) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
+    def _first_sweep(
+        self, points: Array, counts: Counts | None
+    ) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
         """The objective and I⁻¹, and a function that gives a block's state for the second sweep."""
         reference, precision = self._reference, np.float32 if self._reference else np.float64
+        blocks = (
+            self._blocks
+            if counts is None
+            else self.rows.with_counts(counts).blocks(self._block_width)
+        )
         kept: dict[int, tuple[Prediction, Array]] = {}
 
         def sums(block: int) -> Sequence[Array]:
-            prediction = Prediction(self._blocks[block], points)
+            prediction = Prediction(blocks[block], points)
             weights = objective.weights(prediction)
             if reference is not None:
                 weights -= self._reference_weights[block]
@@ -128,9 +139,12 @@ class Batch:
             if kept:
                 prediction, weights = kept[block]
             else:
-                prediction = Prediction(self._in_precision(block), points.astype(precision))
+                prediction = Prediction(self._in_precision(blocks[block]), points.astype(precision))
                 weights = objective.weights(prediction)
             variances = self._products(block, len(points)).quadratic_forms(packed)
+            if counts is not None:
+                # A row without trials takes no part in its point's problem.
+                variances *= prediction.rows.times_trials(1.0) > 0
             return RowValues(prediction, weights, variances)
 
         values, informations = sum_blocks(sums, range(len(self._blocks)))
@@ -145,16 +159,15 @@ class Batch:
             values[growth > MAX_VARIANCE_GROWTH] = np.nan
         return values, inverses, row_values
 
-    def _in_precision(self, block: int) -> Rows:
-        rows = self._blocks[block]
+    def _in_precision(self, rows: Rows) -> Rows:
         return rows if self._reference is None else rows.single_precision()
 
     def _products(self, block: int, points: int) -> PairTable | RowProducts:
         table = self._tables.get(block)
         if table is None:
             if points <= FEW_POINTS and len(self._blocks) > 1 and self.rows.levels is None:
-                return RowProducts(self._in_precision(block).x)
-            table = PairTable(self._in_precision(block))
+                return RowProducts(self._in_precision(self._blocks[block]).x)
+            table = PairTable(self._in_precision(self._blocks[block]))
             if table.cells * len(self._blocks) <= KEPT_PAIR_CELLS:
                 self._tables[block] = table
         return table

@@ -43,8 +43,10 @@ def log_likelihood(prediction: Prediction) -> Array:
     rows, loss = prediction.rows, np.log1p(prediction.odds)
     if prediction.is_capped:
         np.maximum(loss, prediction.log_odds, out=loss)
-    total: Array = -(np.add.reduce(loss, axis=-1) if rows.trials is None else loss @ rows.trials)
-    return total if rows.minority is None else total + prediction.log_odds @ rows.minority
+    total: Array = -(
+        np.add.reduce(loss, -1) if rows.trials is None else np.vecdot(loss, rows.trials)
+    )
+    return total if rows.minority is None else total + np.vecdot(prediction.log_odds, rows.minority)
 
 
 def weights(prediction: Prediction) -> Array:

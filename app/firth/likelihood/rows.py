@@ -8,7 +8,7 @@ good, so no digits cancel, even with 1e9 trials. Individual loans then need no o
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,16 @@ ROW_COST = 60
 np.empty(16 * 2**20, dtype=np.uint8)
 
 
+class Counts(NamedTuple):
+    """Other trials and rarer outcomes for the same rows, one line for each of k points (k x n)."""
+
+    trials: Array
+    minority: Array | None
+
+    def take(self, which: Indices | Mask) -> "Counts":
+        return Counts(self.trials[which], None if self.minority is None else self.minority[which])
+
+
 @dataclass(frozen=True)
 class Rows:
     x: Array
@@ -46,7 +56,7 @@ class Rows:
         return int(self.x.shape[1])
 
     def __getitem__(self, index: slice | Indices | Mask) -> "Rows":
-        trials, minority, offset = (None if v is None else v[index] for v in self._vectors)
+        trials, minority, offset = (None if v is None else v[..., index] for v in self._vectors)
         return Rows(self.x[:, index], trials, minority, offset, self.levels and self.levels[index])
 
     @property
@@ -100,6 +110,9 @@ class Rows:
         if self.levels is None:
             return Rows(self.x.astype(np.float32), trials, minority, offset)
         return Rows(self.x, trials, minority, offset, self.levels.single_precision())
+
+    def with_counts(self, counts: Counts | None) -> "Rows":
+        return self if counts is None else Rows(self.x, *counts, self.offset, self.levels)
 
     def with_added_trials(self, added: Array) -> "Rows":
         """These rows with `added` more trials each, half of them events."""

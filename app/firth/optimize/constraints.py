@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.rows import Counts
 from app.firth.matrices import TINY, inverse_root
 from app.firth.sample import Array, Indices, Mask
 
@@ -28,6 +29,8 @@ class Constraints:
     """The position of A in `bases`, or -1."""
     bases: list[Array]
     """Each A, with orthonormal rows."""
+    counts: Counts | None = None
+    """Each problem's own trials, where the problems are different parts of one sample."""
 
     @staticmethod
     def holding(directions: Array) -> "Constraints":
@@ -37,7 +40,7 @@ class Constraints:
 
     def take(self, which: Indices | Mask) -> "Constraints":
         parts = self.directions[which], self.cutoffs[which], self.joint[which]
-        return Constraints(*parts, self.bases)
+        return Constraints(*parts, self.bases, self.counts and self.counts.take(which))
 
     def held(self) -> "Constraints":
         """These problems, with each limit held where it starts."""

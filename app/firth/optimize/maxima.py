@@ -9,8 +9,7 @@ from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import (
-    FIT_AIM,
-    WIDE_AIM,
+    FEW_ROWS_FOR_FIT,
     Search,
     join,
     may_have_several_solutions,
@@ -31,7 +30,7 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
     """The `known` maxima and those found from the first of them, highest first."""
     if not may_have_several_solutions(problem, known[0].max_variance):
         return known
-    search = Search(problem, RANDOM_STARTS)
+    search = Search(problem, RANDOM_STARTS, FEW_ROWS_FOR_FIT)
     maxima, unexplored = list(known), known[:1]
     for _ in range(MAX_ROUNDS):
         unexplored.sort(key=lambda maximum: -maximum.value)
@@ -51,7 +50,7 @@ def _propose_starts(
     search: Search, free: Constraints, maxima: list[Point], origins: Array
 ) -> list[Starts]:
     variances = np.array([(m.variances() / abs(1 - m.leverages())).max() for m in maxima])
-    starts = search.aimed(free, origins, variances, WIDE_AIM if search.is_hard else FIT_AIM)
+    starts = search.aimed(free, origins, variances, search.fit_aim)
     if search.is_broad and starts:
         wanted = np.vstack([search.scattered(m.theta[None], m, RANDOM_STARTS) for m in maxima])
         starts.append(nearest_starts(free, origins, wanted, maxima[0].inverse))

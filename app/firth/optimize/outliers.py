@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.firth.likelihood.rows import Rows
+from app.firth.sample import Indices
 
 # Twins are this many times further from their column's centre than the next row is.
 TWIN_GAP = 3.0
@@ -15,7 +16,7 @@ WILD = 30.0
 
 class Outliers(NamedTuple):
     has_wild_values: bool
-    twins: list[Rows]
+    twins: list[Indices]
     """Each set of rows with one outcome that lie together, far out in one column. A row that is
     wildly far from the next makes a set by itself."""
 
@@ -33,5 +34,5 @@ def find_outliers(rows: Rows) -> Outliers:
             for values in (rows.dense_x[column], -rows.dense_x[column]):
                 (members,) = ((low < values) & (values <= high)).nonzero()
                 if len(members) > 1 or values[members].sum() > WILD * low:
-                    twins.append(rows[members])
+                    twins.append(members)
     return Outliers(bool((sizes[:, -1] > WILD * quartiles).any()), twins)

@@ -127,7 +127,7 @@ def _solve_batch(
 ) -> None:
     """Step some problems until each has stopped, and write down where they end."""
     starts, radii = solutions.points[which], np.full(len(which), FIRST_RADIUS)
-    here = objective.evaluate(starts)
+    here = objective.evaluate(starts, constraints.counts)
     now = _Progress(which, starts, here.values, here.gradients, here.max_variances, radii)
     secants: list[_Secant] = []
     steps = _plan_steps(constraints, here, secants, stopping)
@@ -146,7 +146,7 @@ def _solve_batch(
             constraints, now, steps = constraints.take(kept), _take(now, kept), _take(steps, kept)
             secants = [_take(past, kept) for past in secants]
 
-        here = objective.evaluate(now.points + steps.moves)
+        here = objective.evaluate(now.points + steps.moves, constraints.counts)
         shortening = _shortening(constraints, now, here, steps)
         secants = [
             *secants[1 - MEMORY :],

@@ -19,7 +19,10 @@ from app.firth.optimize.suspects import find_suspects
 from app.firth.sample import Array, Indices, Mask
 
 # In a smaller table several rows easily move together, which no start aimed at one row foresees.
-FEW_ROWS = 150
+# The estimate itself is less prone to that than a limit, which lies where information is thinner.
+FEW_ROWS, FEW_ROWS_FOR_FIT = 150, 100
+# So they do where the rarer outcome has fewer trials than this for each column.
+FEW_EVENTS = 0.75
 # Nine in ten other maxima show with this little stretch, and most tables then need few starts.
 NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_variance=100.0, release_distances=(2.0,))
 WIDE_AIM = Aim(
@@ -33,6 +36,8 @@ FIT_AIM = WIDE_AIM._replace(release_distances=(1.0,))
 # Enough to tell which local solution a start leads to, and enough to report.
 EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
 FINAL = Stopping(tolerance=4e-3, max_steps=200)
+# A gain smaller than this is the same solution, polished.
+HIGHER = 1e-4
 # A start has failed once the row that it moved is back within this much of its old log-odds.
 RETURNED = 1.0
 # It has failed too if its slope, kept up for this many standard errors, would not be enough.
@@ -42,10 +47,12 @@ LONGEST_CLIMB = 4.0
 class Search:
     """Proposes starts for problems on one table, and solves them in double precision."""
 
-    def __init__(self, problem: Problem, points: int) -> None:
+    def __init__(self, problem: Problem, points: int, few_rows: int = FEW_ROWS) -> None:
         self.rows = problem.rows
         self.batch = Batch(self.rows, points)
-        self.is_broad = needs_broad_search(problem)
+        self.is_broad = needs_broad_search(
+            len(self.rows), problem.rarer_outcomes, len(self.rows.dense_x), few_rows
+        )
 
     @cached_property
     def _outliers(self) -> Outliers:
@@ -55,6 +62,10 @@ class Search:
     def is_hard(self) -> bool:
         """Whether the table needs the widest aim."""
         return self.is_broad or self._outliers.has_wild_values
+
+    @property
+    def fit_aim(self) -> Aim:
+        return WIDE_AIM if self.is_hard else FIT_AIM
 
     @cached_property
     def _random(self) -> np.random.Generator:
@@ -76,6 +87,15 @@ class Search:
 
         stopping = EXPLORING._replace(highest=to_beat.max(), gives_up=gives_up)
         return self.solve(constraints.take(starts.owners), starts.points, stopping)
+
+    def improve(self, held: Constraints, starts: Starts, found: Solutions) -> tuple[Indices, Array]:
+        """The problems whose starts lead higher than their solution, and the best end of each."""
+        ends = self.explore(held, starts, found.points, found.values)
+        (higher,) = (ends.values > found.values[starts.owners] + HIGHER).nonzero()
+        if len(higher) > 1:
+            higher = higher[np.argsort(-ends.values[higher])]
+            higher = higher[np.unique(starts.owners[higher], return_index=True)[1]]
+        return starts.owners[higher], ends.points[higher]
 
     def aimed(
         self,
@@ -124,9 +144,9 @@ def may_have_several_solutions(problem: Problem, max_variance: float) -> bool:
     return len(problem.rows) >= FEW_ROWS or not problem.is_saturated()
 
 
-def needs_broad_search(problem: Problem) -> bool:
-    """Whether random starts must join the aimed ones: few rows, or fewer events than columns."""
-    return len(problem.rows) < FEW_ROWS or problem.rarer_outcomes < len(problem.rows.dense_x)
+def needs_broad_search(rows: int, rarer_outcomes: float, columns: int, few_rows: int) -> bool:
+    """Whether random starts must join the aimed ones."""
+    return rows < few_rows or rarer_outcomes < FEW_EVENTS * columns
 
 
 def nearest_starts(held: Constraints, points: Array, wanted: Array, inverse: Array) -> Starts:

@@ -48,16 +48,24 @@ class Suspects(NamedTuple):
 
 
 def find_suspects(
-    batch: Batch, twins: list[Rows], constraints: Constraints, points: Array, least_variance: float
+    batch: Batch,
+    twins: list[Indices],
+    constraints: Constraints,
+    points: Array,
+    least_variance: float,
 ) -> Suspects:
     """The rows and sets of twins whose `free_variances` are over `least_variance`."""
-    rows = batch.rows
+    rows = batch.rows.with_counts(constraints.counts)
     chosen, is_candidate, inverses, gradients = _most_promising(batch, constraints, points)
     x = rows.x.T[chosen]
     log_odds = np.matvec(x, points) + (0.0 if rows.offset is None else rows.offset[chosen])
-    trials = np.ones(chosen.shape) if rows.trials is None else rows.trials[chosen]
+    trials = np.ones(chosen.shape)
+    if rows.trials is not None:
+        trials = np.take_along_axis(np.atleast_2d(rows.trials), chosen, axis=1)
     if twins:
-        merged = zip((x, log_odds, trials), *(_as_one_row(t, points) for t in twins), strict=True)
+        merged = zip(
+            (x, log_odds, trials), *(_as_one_row(rows[t], points) for t in twins), strict=True
+        )
         x, log_odds, trials = (np.concatenate(parts, axis=1) for parts in merged)
     weights = trials / (2 + 2 * np.cosh(log_odds))
     moves = inverses.times(x)
@@ -85,7 +93,7 @@ def _most_promising(
 
     I⁻¹ and the gradient at each point come with them.
     """
-    inverses, blocks = batch.row_values(points)
+    inverses, blocks = batch.row_values(points, constraints.counts)
     sideways = inverses.times(constraints.directions[:, None])[:, 0]
     sideways /= np.sqrt(np.vecdot(sideways, constraints.directions) + TINY)[:, None]
     joint = [

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterable
+from itertools import chain, islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -29,6 +30,9 @@ _OVERFITTED_SLOPE = 0.6
 _CHANCE_STANDARD_ERRORS = 2
 # A reader waits about this long for figures that were not asked for.
 _CHEAP_SECONDS = 1.0
+# Folds that are fitted side by side affect one another's last digits. So they go in fixed sets of
+# repeats, and the answer is the same for any number of workers.
+_REPEATS_TOGETHER = 5
 # The rough cost of one fold's fit: a fixed part, and parts for each cell and each row's pairs.
 _FOLD_SECONDS, _CELL_SECONDS, _PAIR_SECONDS = 5e-4, 2e-8, 6e-10
 
@@ -45,7 +49,7 @@ def validate(
     training = analysis.training
     repeats = [metrics for share in shares or () for metrics in share]
     if len(repeats) < settings.repeats:
-        repeats = _run_repeats(analysis.options, training, settings, range(settings.repeats))
+        repeats = _run_repeats(analysis.options, training, settings)
     events, trials, _ = training.counts
     log_odds = (analysis.calibrated or analysis.fit).log_odds
     in_sample = Ranking.of_fitted(log_odds, events, trials).metrics()
@@ -88,9 +92,8 @@ def validate_share(
     assert settings is not None
     training = set_up(options, table, limits, "wald").training
     timer.enter("fit")
-    repeats = range(settings.repeats * part // parts, settings.repeats * (part + 1) // parts)
     try:
-        return _run_repeats(options, training, settings, repeats)
+        return _run_repeats(options, training, settings, part, parts)
     except InvalidError:
         return []
 
@@ -101,13 +104,25 @@ def _seconds(training: Training, fits: int) -> float:
 
 
 def _run_repeats(
-    options: FitOptions, training: Training, settings: ValidationOptions, repeats: range
+    options: FitOptions,
+    training: Training,
+    settings: ValidationOptions,
+    part: int = 0,
+    parts: int = 1,
 ) -> list[Metrics]:
+    """Share `part` of `parts` of the repeats."""
     weights = training.exposure.sampling_weights
     splitter = Splitter(training.counts, weights, training.clusters, settings.folds)
-    budget.claim_seconds(_seconds(training, settings.folds * len(repeats)))
+    budget.claim_seconds(_seconds(training, settings.folds * settings.repeats) / parts)
     fitter = FoldFitter(options, training, settings.folds)
-    return [_measure(fitter.predict(splitter.split(settings.seed, repeat))) for repeat in repeats]
+    together = _REPEATS_TOGETHER if fitter.fits_side_by_side else 1
+    firsts, metrics = range(0, settings.repeats, together), []
+    for first in firsts[len(firsts) * part // parts : len(firsts) * (part + 1) // parts]:
+        repeats = range(settings.repeats)[first : first + together]
+        folds = chain.from_iterable(splitter.split(settings.seed, repeat) for repeat in repeats)
+        predictions = fitter.predict(folds)
+        metrics += [_measure(islice(predictions, settings.folds)) for _ in repeats]
+    return metrics
 
 
 def _measure(predictions: Iterable[tuple[Fold, Floats]]) -> Metrics:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -30,14 +31,17 @@ class FoldFitter:
         is_flac = self._calibration.method == "flac"
         self._refitter = None if is_flac else firth.Refitter.of(self._whole, folds)
 
+    @property
+    def fits_side_by_side(self) -> bool:
+        return self._refitter is not None
+
     def predict(self, folds: Iterable[Fold]) -> Iterator[tuple[Fold, Floats]]:
-        """A large table's folds are taken one by one, so that only one is in memory."""
-        if self._refitter is None:
-            return ((fold, self._log_odds(self._without(fold), None)) for fold in folds)
-        folds = list(folds)
-        samples = [self._without(fold) for fold in folds]
-        log_odds = map(self._log_odds, samples, self._refitter.log_odds(samples))
-        return zip(folds, log_odds, strict=True)
+        """The folds are taken a few at a time, and a large table's one by one, to bound memory."""
+        waiting = iter(folds)
+        while some := list(islice(waiting, self._refitter.size if self._refitter else 1)):
+            samples = [self._without(fold) for fold in some]
+            known = self._refitter.log_odds(samples) if self._refitter else [None]
+            yield from zip(some, map(self._log_odds, samples, known), strict=True)
 
     def _without(self, fold: Fold) -> firth.Sample:
         whole = self._whole
