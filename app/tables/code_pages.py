@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import chardet
 
-from app.errors import InvalidError, UnreadableError, UnsupportedMediaError, shorten
+from app.errors import InvalidError, UnreadableError, UnsupportedMediaError
+from app.wording import quoted
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 WESTERN = "cp1252"
@@ -67,7 +68,7 @@ def decode(content: bytes, declared: str | None) -> Text:
     except (LookupError, ValueError):
         raise UnreadableError(
             "unreadable_file",
-            f"The file cannot be read as text in the encoding '{shorten(encoding)}', or holds a "
+            f"The file cannot be read as text in the encoding {quoted(encoding)}, or holds a "
             "NUL character. Save it as UTF-8, or name its encoding in `file.encoding`.",
         ) from None
 
@@ -87,7 +88,7 @@ def refuse_two_readings(
     if 2 * sum(_is_utf8(label.encode(encoding)) for label in judged) > len(judged):
         raise InvalidError(
             "ambiguous_encoding",
-            f"Column '{shorten(name)}' is in UTF-8, but some of the file is not, as when two files "
+            f"Column {quoted(name)} is in UTF-8, but some of the file is not, as when two files "
             "are joined. Export it again, all in UTF-8.",
             columns=[name],
         )
@@ -95,8 +96,8 @@ def refuse_two_readings(
         first, second = _differences(judged, encoding, other)[0]
         raise InvalidError(
             "ambiguous_encoding",
-            f"Column '{shorten(name)}' can be read in two ways: '{shorten(first)}' in {encoding}, "
-            f"or '{shorten(second)}' in {other}. Set `file.encoding` to the right one, or save "
+            f"Column {quoted(name)} can be read in two ways: {quoted(first)} in {encoding}, "
+            f"or {quoted(second)} in {other}. Set `file.encoding` to the right one, or save "
             "the file as UTF-8.",
             columns=[name],
             choices=[encoding, other],

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import InvalidError, TooLargeError, shorten
+from app.errors import InvalidError, TooLargeError
 from app.schemas.table import ColumnReading
 from app.tables.quantities import find_quantity
 from app.tables.rules import NO_RULES, Rules
+from app.wording import quoted
 
 Kind = Literal["numeric", "categorical"]
 Floats = NDArray[np.float64]
@@ -83,7 +84,7 @@ class Column(ABC):
     def strays(self) -> str:
         """Describe the cells that are not numbers."""
         rows = self.numbers().unreadable
-        first = f"'{shorten(self.cell(int(rows[0])))}'"
+        first = quoted(self.cell(int(rows[0])))
         return (
             f"{first} is not one"
             if len(rows) == 1
@@ -92,7 +93,7 @@ class Column(ABC):
 
     def error(self, code: str, detail: str, rows: Indices = NO_ROWS) -> InvalidError:
         """Make an error whose detail continues the sentence "Column 'name' ..."."""
-        detail = f"Column '{shorten(self.name)}' {detail}"
+        detail = f"Column {quoted(self.name)} {detail}"
         return InvalidError(code, detail, columns=[self.name], rows=rows)
 
     def mixed_error(self) -> InvalidError:
@@ -110,7 +111,7 @@ class Column(ABC):
         if example := find_quantity(labels):
             raise self.error(
                 "numbers_as_text",
-                f"holds numbers with a unit or other text, such as '{shorten(example)}'. Write "
+                f"holds numbers with a unit or other text, such as {quoted(example)}. Write "
                 'them as plain numbers, or set its `encoding.type` to "categorical".',
             )
 
@@ -119,7 +120,7 @@ class Column(ABC):
         if len(rows):
             raise TooLargeError(
                 "cell_too_long",
-                f"Column '{shorten(self.name)}' has a cell longer than the limit of {limit:,} "
+                f"Column {quoted(self.name)} has a cell longer than the limit of {limit:,} "
                 "characters. Shorten it, or have the operator raise FIRTH_MAX_CELL_LENGTH.",
                 columns=[self.name],
                 rows=rows,

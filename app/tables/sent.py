@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import orjson
 
-from app.errors import InvalidError, shorten
+from app.errors import InvalidError
+from app.wording import quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +22,7 @@ def refuse_rounded(name: str, cells: Sent) -> None:
     ]:
         raise InvalidError(
             "number_too_large",
-            f"Column '{shorten(name)}' has numbers too long to give back exactly. Send such ids "
+            f"Column {quoted(name)} has numbers too long to give back exactly. Send such ids "
             "as text.",
             columns=[name],
             rows=rows,

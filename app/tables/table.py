@@ -11,6 +11,7 @@ from app.schemas.table import ColumnReading
 from app.tables.columns import NO_ROWS, Column, Floats, Indices, Kind, Levels, Numbers, Subset
 from app.tables.rules import Rules
 from app.tables.sent import Sent, as_series, as_values, refuse_rounded
+from app.wording import listing, quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -209,7 +210,7 @@ class Table:
         if self._repeated and self.names[position] in self._repeated:
             raise InvalidError(
                 "duplicate_column",
-                f"Several columns are named '{shorten(name)}'. Rename all but one.",
+                f"Several columns are named {quoted(name)}. Rename all but one.",
                 columns=[name],
             )
         return position
@@ -236,15 +237,14 @@ class Table:
                 "`file.header_row` (0 for none), `file.delimiter` or `file.sheet`."
             )
         else:
-            listed = ", ".join(f"'{shorten(other)}'" for other in self.names[:MAX_LISTED])
-            hint = f"Its columns are {listed}{', …' if len(self.names) > MAX_LISTED else '.'}"
+            hint = f"Its columns are {listing(list(map(quoted, self.names)))}."
             if self.layout and self.layout.header_line:
                 hint += (
                     f" They were read from line {self.layout.header_line}; if that is wrong, set "
                     "`file.header_row`, `file.delimiter`, `file.encoding` or `file.sheet`."
                 )
         return InvalidError(
-            "unknown_column", f"The table has no column '{shorten(name)}'. {hint}", columns=[name]
+            "unknown_column", f"The table has no column {quoted(name)}. {hint}", columns=[name]
         )
 
 
@@ -261,8 +261,7 @@ def read_all(read: Callable[[str], Result], names: Iterable[str]) -> list[Result
     (name, first), *others = errors
     if not others:
         raise first
-    listed = ", ".join(f"'{shorten(name)}' ({error.code})" for name, error in others[:MAX_LISTED])
-    more = f" and {len(others) - MAX_LISTED:,} more" if len(others) > MAX_LISTED else ""
-    first.detail += f" Other columns are at fault too: {listed}{more}."
+    listed = listing([f"{quoted(name)} ({error.code})" for name, error in others])
+    first.detail += f" Other columns are at fault too: {listed}."
     first.columns = [shorten(name) for name, _ in errors[:MAX_LISTED]]
     raise first

@@ -26,6 +26,7 @@ from app.tables.columns import (
 from app.tables.missing import USUAL_MISSING, na_may_be_a_code, usual_words
 from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS, MAX_LABELS_SEEN, MAX_LEVELS_WITH_A_UNIT
 from app.tables.rules import Rules, word_key
+from app.wording import quoted
 
 SAMPLE_ROWS = 200
 SMALL_COUNTS = np.arange(100)
@@ -245,7 +246,7 @@ class TextColumn(Column):
         if len(doubtful):
             raise self.error(
                 "ambiguous_decimal",
-                f"holds '{shorten(doubtful[0])}', whose mark could separate decimals or thousands. "
+                f"holds {quoted(doubtful[0])}, whose mark could separate decimals or thousands. "
                 'Set `file.decimal` to "point" (1,234.5) or "comma" (1.234,5).',
                 rows_where(cells.is_in(doubtful.implode())),
             )

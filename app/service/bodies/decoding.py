@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from app.errors import InvalidError, UnsupportedMediaError, shorten
+from app.errors import InvalidError, UnsupportedMediaError
 from app.jobs import Body
 from app.limits import Limits
 from app.schemas.table import TableOptions
@@ -12,6 +12,7 @@ from app.service.bodies.fields import validate
 from app.service.bodies.multipart import split_upload
 from app.tables import Table, from_json
 from app.tables.json import blocks, syntax
+from app.wording import quoted
 
 Fields = TypeVar("Fields", bound=BaseModel)
 Options = TypeVar("Options", bound=TableOptions)
@@ -63,7 +64,7 @@ def _parse_json(content_type: str, body: Body, limits: Limits, accepted: str) ->
     if not is_json(content_type):
         raise UnsupportedMediaError(
             "unsupported_media_type",
-            f"The Content-Type is '{shorten(_media_type(content_type))}', but must be {accepted}.",
+            f"The Content-Type is {quoted(_media_type(content_type))}, but must be {accepted}.",
         )
     if isinstance(body, bytes) or len(body) < LARGE_BYTES:
         return syntax.parse(body[:], limits)

@@ -10,6 +10,7 @@ from python_multipart.multipart import parse_options_header
 from app import spool
 from app.errors import InvalidError, UnreadableError, shorten
 from app.jobs import Body
+from app.wording import quoted
 
 CHUNK_BYTES = 1 << 20
 
@@ -81,7 +82,7 @@ class _Parts:
         if self._name not in ("data", "request") or self._name in self.files:
             raise InvalidError(
                 "invalid_request",
-                f"The upload has an extra part '{shorten(self._name)}'. Send the file as `data` "
+                f"The upload has an extra part {quoted(self._name)}. Send the file as `data` "
                 "and all other fields as JSON in `request`, once each.",
             )
         on_disk = self._on_disk and self._name == "data"

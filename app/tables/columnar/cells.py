@@ -12,6 +12,7 @@ from app.errors import InvalidError, shorten
 from app.tables.columns import Column, Kind, NumberColumn
 from app.tables.rules import Rules
 from app.tables.text_column import Spelling, TextColumn
+from app.wording import quoted
 
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Binary, pl.Date, pl.Time)
 
@@ -19,8 +20,7 @@ TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Binary, pl.Date
 def _unsupported(name: str, dtype: object) -> InvalidError:
     return InvalidError(
         "unsupported_column",
-        f"Column '{shorten(name)}' has the type {shorten(str(dtype))}. Convert it to numbers or "
-        "text.",
+        f"Column {quoted(name)} has the type {shorten(str(dtype))}. Convert it to numbers or text.",
         columns=[name],
     )
 

@@ -17,6 +17,7 @@ from app.tables.grid import TOP_LINES, Grid, find_grid
 from app.tables.rules import Rules
 from app.tables.table import Table
 from app.tables.text_column import Spelling, TextColumn, rows_where
+from app.wording import counted
 
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;|\t :])"?[,; ]*\n', re.IGNORECASE)
 # The bytes as sent, as a Python string of up to two bytes a letter, and as UTF-8.
@@ -125,8 +126,8 @@ def _refuse_ragged(grid: Grid, lines: Lines) -> None:
     if len(rows := is_ragged.nonzero()[0]):
         raise InvalidError(
             "ragged_rows",
-            f"Line {row_lines[rows[0]]} has {widths[rows[0]]} cells, but {measure}. Give each line "
-            "one cell per column and quote cells that hold the delimiter, or set "
+            f"Line {row_lines[rows[0]]} has {counted(widths[rows[0]], 'cell')}, but {measure}. "
+            "Give each line one cell per column and quote cells that hold the delimiter, or set "
             "`file.delimiter`, `file.header_row` or, for notes below the table, "
             "`file.footer_rows`.",
             rows=rows,

@@ -9,7 +9,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from app.errors import MAX_LISTED, InvalidError, shorten
+from app.errors import InvalidError
 from app.schemas.table import DecimalMark
 from app.tables.columns import Column, Numbers
 from app.tables.damage import reading
@@ -20,6 +20,7 @@ from app.tables.grid import find_grid
 from app.tables.rules import Rules
 from app.tables.table import Table
 from app.tables.text_column import Spelling, TextColumn
+from app.wording import listing, quoted
 
 KIND = "an Excel workbook"
 
@@ -122,10 +123,9 @@ def _choose_sheet(names: list[str], wanted: str | None, load: Callable[[str], _S
     elif wanted in names:
         return load(wanted)
     else:
-        code, cause = "unknown_sheet", f"The workbook has no sheet '{shorten(wanted)}'."
-    listed = ", ".join(f"'{shorten(name)}'" for name in names[:MAX_LISTED])
-    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
-    raise InvalidError(code, f"{cause} Set `file.sheet` to one of {listed}{more}.", choices=names)
+        code, cause = "unknown_sheet", f"The workbook has no sheet {quoted(wanted)}."
+    listed = listing(list(map(quoted, names)))
+    raise InvalidError(code, f"{cause} Set `file.sheet` to one of {listed}.", choices=names)
 
 
 class _PercentColumn(TextColumn):

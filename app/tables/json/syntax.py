@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from app.errors import InvalidError, ServiceError, TooLargeError, UnreadableError, shorten
+from app.errors import InvalidError, ServiceError, TooLargeError, UnreadableError
 from app.limits import Limits
+from app.wording import quoted
 
 SHORT_BYTES = 4096
 KEY_END = re.compile(rb'"\s*:')
@@ -100,7 +101,7 @@ def repeated_key(key: str) -> InvalidError:
     """Make the error for a key that occurs twice in one object."""
     return InvalidError(
         "duplicate_key",
-        f"The key '{shorten(key)}' occurs twice in one JSON object, so one of its values would be "
+        f"The key {quoted(key)} occurs twice in one JSON object, so one of its values would be "
         "lost. Rename or remove one.",
         columns=[key],
     )
@@ -136,7 +137,7 @@ def _not_finite(data: Any, place: str) -> InvalidError:
         if rows:
             # Unlike orjson, the standard library lets half a surrogate pair through.
             name = name.encode(errors="replace").decode()
-            detail = f"Column '{shorten(name)}' holds {cause}. Send null for a missing cell."
+            detail = f"Column {quoted(name)} holds {cause}. Send null for a missing cell."
             return InvalidError("not_finite", detail, columns=[name], rows=rows)
     return InvalidError("not_finite", f"The JSON holds {cause} ({place}).")
 

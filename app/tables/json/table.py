@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import InvalidError, shorten
+from app.errors import InvalidError
 from app.limits import Limits
 from app.schemas.table import NO_FILE_OPTIONS, FileOptions
 from app.tables.columns import Column, Floats, NumberColumn
@@ -18,6 +18,7 @@ from app.tables.json.column import JsonColumn
 from app.tables.json.packed import FEW_CELLS, NUMBER_TYPES, PackedCells, as_floats
 from app.tables.rules import Rules
 from app.tables.table import Contents, Table
+from app.wording import quoted
 
 DEFAULT_LIMITS = Limits()
 SEPARATORS = str.maketrans("", "", " \t\u00a0\ufeff_-.")
@@ -99,7 +100,7 @@ def _refuse_misspelt_key(name: str, cells: list[Any], other: str, other_cells: l
     if rows and all(own is None or theirs is None for own, theirs in pairs):
         raise InvalidError(
             "inconsistent_keys",
-            f"Some records have '{shorten(other)}' where others have '{shorten(name)}'. Spell the "
+            f"Some records have {quoted(other)} where others have {quoted(name)}. Spell the "
             "key in the same way in every record.",
             columns=[name, other],
             rows=rows,
@@ -117,7 +118,7 @@ def _column_length(columns: dict[str, Any]) -> int:
             hint = PANDAS_HINT
         raise InvalidError(
             "invalid_table",
-            f"Column '{shorten(scalars[0])}' must be an array of cells.{hint}",
+            f"Column {quoted(scalars[0])} must be an array of cells.{hint}",
             columns=scalars,
         )
     lengths = list(map(len, columns.values()))
@@ -126,8 +127,8 @@ def _column_length(columns: dict[str, Any]) -> int:
         ragged = [name for name, cells in columns.items() if len(cells) != usual]
         raise InvalidError(
             "ragged_columns",
-            f"Column '{shorten(ragged[0])}' has {len(columns[ragged[0]]):,} cells, but "
-            f"'{shorten(list(columns)[lengths.index(usual)])}' has {usual:,}. Give every column "
+            f"Column {quoted(ragged[0])} has {len(columns[ragged[0]]):,} cells, but "
+            f"{quoted(list(columns)[lengths.index(usual)])} has {usual:,}. Give every column "
             "one cell per row, with null where it is missing.",
             columns=ragged,
         )
