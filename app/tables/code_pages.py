@@ -1,4 +1,8 @@
-"""From the bytes of a text file to UTF-8, and the refusal of a column that reads two ways."""
+"""From the bytes of a text file to UTF-8, and the refusal of a column that reads two ways.
+
+chardet judges by the letters, and a table may have very few beyond ASCII: it takes £ for Thai.
+So the Western page, by far the commonest, is preferred wherever it makes sense of those few.
+"""
 
 import io
 import re
@@ -18,53 +22,44 @@ CODE_PAGES = [
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 ]
 # These are too rare to be chosen, but a column that suits one far better is refused.
-RARE_CODE_PAGES = ["mac-roman", "cp850", "cp852", "cp866", "iso8859-2", "koi8-r", "cp1258"]
-MAX_LABELS_JUDGED = 1000
+RARE_CODE_PAGES = ["mac-roman", "cp850", "cp866", "iso8859-2", "koi8-r", "cp1258"]
+MAX_WORDS_JUDGED = 1000
 
 # How confident chardet must be of another reading, as a multiple of its confidence in the one used.
-# Western text is by far the commonest, so it gets the benefit of the doubt, as does any common
-# page against a rare one.
+# The Western page gets the benefit of the doubt, as does any common page against a rare one.
 STRONG_DOUBT = 2.0
 SLIGHT_DOUBT = 0.9
+# With fewer different words beyond ASCII, chardet's choice for a file means little.
+WORDS_TO_CONVINCE = 5
 
-# chardet's confidence means little until this many labels differ between two readings.
-LABELS_TO_CONVINCE = 5
-# ASCII, and the accents of the larger Western languages, with no three in a row.
-_ACCENTED = "[àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ]"
-WESTERN_WORDS = re.compile(rf"(?:[\x00-\x7f]|{_ACCENTED}(?!{_ACCENTED}{{2}}))*", re.IGNORECASE)
-ONLY_ACCENTS = re.compile(rf"\b{_ACCENTED}{{2}}\b", re.IGNORECASE)
-
-
-class Text(NamedTuple):
-    """A file's text, with plain line ends."""
-
-    utf8: bytes
-    guessed_encoding: str | None
-    """The code page, if nothing but its letters showed it."""
+FOREIGN_WORD = re.compile(rb"[A-Za-z]?[\x80-\xff][A-Za-z\x80-\xff]*")
+# Signs stand apart from the next word, unlike the letters that other pages have in their place.
+WESTERN_SIGN = re.compile(r"[£¥€°ºª²\u00a0\u2013](?![^\W\d])|(?<=[A-Za-z])\u2019")
+# The accents of the larger Western languages come one or two at a time, beside plain letters.
+_ACCENT = "[àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ]"
+WESTERN_WORD = re.compile(rf"(?=.*[a-z])(?:[a-z]|{_ACCENT}(?!{_ACCENT}{{2}}))+|à", re.IGNORECASE)
 
 
-def decode(content: bytes, declared: str | None) -> Text:
-    """Decode a whole file."""
-    encoding = (
-        declared
-        or chardet.detect(
-            content,
-            max_bytes=len(content) + 1,
-            include_encodings=UNICODE + CODE_PAGES,
-            compat_names=False,
-        )["encoding"]
-    )
-    if encoding is None:
-        raise UnsupportedMediaError(
-            "unsupported_file",
-            "The file is not CSV, Excel, Parquet or Arrow: it has bytes that text does not, such "
-            "as NUL. If it is text, name its encoding in `file.encoding`.",
-        )
+class Guess(NamedTuple):
+    """The code page of a file that neither names its encoding nor is in Unicode."""
+
+    chosen: str
+    detected: str
+    """chardet's choice for the whole file. It differs if the Western page was preferred."""
+
+
+def decode(content: bytes, declared: str | None) -> tuple[bytes, Guess | None]:
+    """Give a whole file as UTF-8 with plain line ends, and its code page if that is a guess."""
+    encoding, guess = declared or _detect(content), None
+    if not declared and encoding not in UNICODE:
+        is_western = encoding == WESTERN or _could_be_western(content)
+        guess = Guess(WESTERN if is_western else encoding, encoding)
+        encoding = guess.chosen
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read().replace("\ufeff", "")
         if "\0" in text:
             raise ValueError("not text")
-        return Text(text.encode(), None if declared or encoding in UNICODE else encoding)
+        return text.encode(), guess
     except (LookupError, ValueError):
         raise UnreadableError(
             "unreadable_file",
@@ -73,16 +68,39 @@ def decode(content: bytes, declared: str | None) -> Text:
         ) from None
 
 
+def _detect(content: bytes) -> str:
+    encoding = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=UNICODE + CODE_PAGES,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise UnsupportedMediaError(
+            "unsupported_file",
+            "The file is not CSV, Excel, Parquet or Arrow: it has bytes that text does not, such "
+            "as NUL. If it is text, name its encoding in `file.encoding`.",
+        )
+    return encoding
+
+
+def _could_be_western(content: bytes) -> bool:
+    """Tell whether a file has few words beyond ASCII, and each could be a Western one."""
+    found = {word[0] for word in islice(FOREIGN_WORD.finditer(content), MAX_WORDS_JUDGED)}
+    words = {WESTERN_SIGN.sub("", word.decode(WESTERN, "replace")) for word in found}
+    foreign = [word for word in words if not word.isascii()]
+    return len(foreign) < WORDS_TO_CONVINCE and all(map(WESTERN_WORD.fullmatch, foreign))
+
+
 def _is_utf8(content: bytes) -> bool:
     return content.decode(errors="ignore").encode() == content
 
 
-def refuse_two_readings(
-    name: str, labels: list[str], known: Collection[str], encoding: str
-) -> None:
-    """Refuse a column that could be in another code page than the whole file suggested."""
-    foreign = (label for label in labels if not label.isascii() and label not in known)
-    judged = list(islice(foreign, MAX_LABELS_JUDGED))
+def refuse_two_readings(name: str, labels: list[str], known: Collection[str], guess: Guess) -> None:
+    """Refuse a column whose own letters suggest another code page than the one it was read in."""
+    encoding = guess.chosen
+    foreign = (label for label in labels if not WESTERN_SIGN.sub("", label).isascii())
+    judged = list(islice((label for label in foreign if label not in known), MAX_WORDS_JUDGED))
     if not judged:
         return
     if 2 * sum(_is_utf8(label.encode(encoding)) for label in judged) > len(judged):
@@ -92,7 +110,7 @@ def refuse_two_readings(
             "are joined. Export it again, all in UTF-8.",
             columns=[name],
         )
-    if other := _likelier_page(judged, encoding) or _western_if_possible(judged, encoding):
+    if other := _likelier_page(judged, guess):
         first, second = _differences(judged, encoding, other)[0]
         raise InvalidError(
             "ambiguous_encoding",
@@ -110,29 +128,22 @@ def _differences(labels: list[str], encoding: str, other: str) -> list[tuple[str
     return [(first, second) for first, second in readings if first != second]
 
 
-def _likelier_page(labels: list[str], encoding: str) -> str | None:
+def _likelier_page(labels: list[str], guess: Guess) -> str | None:
     """Find the code page that these labels alone suggest, if it reads them in another way."""
-    guesses = chardet.detect_all(
-        f" {' '.join(labels)} ".encode(encoding),
+    candidates = chardet.detect_all(
+        f" {' '.join(labels)} ".encode(guess.chosen),
         ignore_threshold=True,
         include_encodings=CODE_PAGES + RARE_CODE_PAGES,
         compat_names=False,
     )
     own, others = 0.0, {}
-    for guess in guesses:
-        page = guess["encoding"] or encoding
-        if _differences(labels, encoding, page):
-            is_unlikely = encoding == WESTERN or page in RARE_CODE_PAGES
-            others[page] = guess["confidence"] / (STRONG_DOUBT if is_unlikely else SLIGHT_DOUBT)
+    for candidate in candidates:
+        page, confidence = candidate["encoding"] or guess.chosen, candidate["confidence"]
+        if not _differences(labels, guess.chosen, page):
+            own = max(own, confidence)
+        elif page in RARE_CODE_PAGES or (guess.chosen == WESTERN and page != guess.detected):
+            others[page] = confidence / STRONG_DOUBT
         else:
-            own = max(own, guess["confidence"])
+            others[page] = confidence / SLIGHT_DOUBT
     other = max(others, key=others.__getitem__, default=None)
     return other if other and others[other] > own else None
-
-
-def _western_if_possible(labels: list[str], encoding: str) -> str | None:
-    """Give the Western page if a few labels are words in it too, as Tromsų is Tromsø."""
-    western = [second for _, second in _differences(labels, encoding, WESTERN)]
-    text = " ".join(western)
-    is_possible = WESTERN_WORDS.fullmatch(text) and not ONLY_ACCENTS.search(text)
-    return WESTERN if 0 < len(western) < LABELS_TO_CONVINCE and is_possible else None

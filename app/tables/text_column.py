@@ -11,7 +11,7 @@ import polars as pl
 from app.errors import shorten
 from app.schemas.table import DecimalMark, PercentUnit
 from app.tables import numerals
-from app.tables.code_pages import refuse_two_readings
+from app.tables.code_pages import Guess, refuse_two_readings
 from app.tables.columns import (
     NO_ROWS,
     Column,
@@ -46,8 +46,7 @@ class Spelling:
     """With no sign of a decimal comma, 1.234 is below two."""
     comma_separated: bool = False
     """Such a file rarely has decimal commas, even if the one that was fitted did."""
-    guessed_encoding: str | None = None
-    """The code page of a file that neither names its encoding nor is in Unicode."""
+    guessed_encoding: Guess | None = None
 
 
 def rows_where(mask: pl.Series) -> Indices:

@@ -19,6 +19,9 @@ def loans(labels, others=""):
         ("cp1252", ["Zürich", "Nîmes", "Évry"]),
         ("cp1252", ["Müller", "Muñoz", "Søren"]),
         ("cp1252", ["Forlì", "Cantù"]),
+        ("cp1252", ["Málaga", "A Coruña", "León"]),
+        ("cp1252", ["<£500", "£500+"]),
+        ("cp1252", ["1º", "2ª", "50 m²"]),
         ("cp1250", ["Praha", "Plzeň", "České Budějovice", "Děčín", "Třebíč", "Přerov"]),
         ("cp1250", ["Łódź", "Kraków"]),
         ("cp1251", ["Київ", "Львів"]),
@@ -40,8 +43,7 @@ def test_common_code_pages_need_no_option(read, encoding, labels):
     [
         ("cp1250", ["Győr", "Pécs"], ",12000,debt consolidation,Contents Verified"),
         ("cp1251", ["да", "нет"], ",12000,debt consolidation,Contents Verified"),
-        ("cp1252", ["Málaga", "A Coruña", "León"], ""),
-        ("cp1252", ["Tromsø", "Bodø"], ""),
+        ("cp1250", ["Plzeň", "Přerov"], ""),
         ("mac-roman", ["Köln", "München"], ""),
         ("cp850", ["Köln", "Gießen"], ""),
         ("koi8-r", ["Москва", "аренда"], ""),
@@ -57,6 +59,18 @@ def test_a_column_that_reads_two_ways_is_refused_with_both(read, refusal, encodi
     assert (error.code, error.choices[1]) == ("ambiguous_encoding", encoding)
     assert any(label in error.detail for label in labels)
     assert read(content, encoding=encoding).levels("town").labels == labels
+
+
+def test_a_few_western_words_are_never_taken_for_others(read, refusal):
+    error = refusal(lambda: read(loans(["Tromsø", "Bodø"]).encode("cp1252")).levels("town"))
+    assert error.choices == ["cp1252", "cp1257"]
+
+
+@pytest.mark.parametrize("sign", "£¥€")
+def test_amounts_that_excel_saves_with_a_western_sign_are_numbers(read, sign):
+    amounts = range(500, 9000, 250)
+    text = "bad,amount\n" + "".join(f'0,"{sign}{amount:,}.00"\n' for amount in amounts)
+    assert read(text.encode("cp1252")).numbers("amount").values.tolist() == list(amounts)
 
 
 def test_an_accent_is_read_wherever_it_falls(read, refusal):

@@ -10,7 +10,7 @@ import polars as pl
 
 from app import budget
 from app.errors import InvalidError
-from app.tables.code_pages import decode
+from app.tables.code_pages import Guess, decode
 from app.tables.columns import Column, Indices
 from app.tables.csv.lines import NO_DELIMITER, Lines, find_delimiter, top_widths
 from app.tables.grid import TOP_LINES, Grid, find_grid
@@ -75,7 +75,7 @@ def _find_grid(lines: Lines, rules: Rules) -> Grid:
     return find_grid(cells, rules.options, has_cells)
 
 
-def _spelling(grid: Grid, delimiter: str, guessed_encoding: str | None) -> Spelling:
+def _spelling(grid: Grid, delimiter: str, guessed_encoding: Guess | None) -> Spelling:
     marks = grid.marks_shown
     mark = next(iter(marks)) if len(marks) == 1 else None
     assume_point = delimiter in (",", NO_DELIMITER)
