@@ -24,6 +24,8 @@ _NUMBER = r"\d(?:[\d.,'\u2019\s]*\d)?"
 AFFIXED_NUMBER = re.compile(rf"(\D{{0,20}})({_NUMBER})(\D{{0,20}})")
 MARK_IN_NUMBER = re.compile(r"\d(?:[.,]\d|['\u2019\s]\d{3})")
 CURRENCY_PREFIX = re.compile(rf"[^\W\d]{{1,3}}(\.|\.?\s)|(?i:{CURRENCY_WORDS})")
+# 'Jan 2020' and 'FY 2020' name vintages.
+YEAR = re.compile(r"(19|20)\d\d")
 # 'up to 1,000' and '<1.5' name bands, of which a feature has a few.
 BAND_PREFIX = re.compile(r"[<>≤≥].*|.{6,}")
 
@@ -56,7 +58,7 @@ def _is_amount(label: _Affixed) -> bool:
     if not (prefix or suffix) or BAND_PREFIX.fullmatch(prefix):
         return False
     has_currency = CURRENCY_PREFIX.fullmatch(prefix) or "Sc" in map(category, prefix)
-    is_long = len(number) >= FEWEST_DIGITS_OF_AN_AMOUNT
+    is_long = len(number) >= FEWEST_DIGITS_OF_AN_AMOUNT and not YEAR.fullmatch(number)
     return bool(MARK_IN_NUMBER.search(number) or (has_currency and is_long))
 
 

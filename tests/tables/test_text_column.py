@@ -74,6 +74,7 @@ def test_many_numbers_never_become_levels_unasked(read, refusal, texts, code, ad
         [f"up to {limit:,}" for limit in (500, 1000, 2000, 5000, 10000, 20000)],
         ["<1.5", "<2.5", "<3.5", "<4.5", ">4.5"],
         [f"{day}.2.2020" for day in range(1, 20)],
+        [f"{month} {year}" for month in ("Jan", "FY") for year in range(2010, 2024)],
         ["USD", "EUR"],
     ],
 )

@@ -1,5 +1,7 @@
 """Which of the first lines holds the column names, if any does."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from app.tables.grid.cells import BLANK, NUMBER, WORD, looks, trimmed
 TOP_LINES = 60
 MAX_TITLES_WITH_NUMBERS = 6
 EARLIEST_YEAR = 1900
+PLAIN_NUMBER_PART = re.compile(r"[\d.,\s]|^-", re.MULTILINE)
 
 
 class Evidence(NamedTuple):
@@ -65,6 +68,9 @@ class Top:
         text, look, below = self._text[row], self._looks[row], self._text[row + 1 :]
         # Files that were joined together repeat the whole header.
         recurs = (below[(below != text).any(axis=1)] == text).any(axis=0) & (look != BLANK)
+        # Names such as 30+ and 2020-01 have signs that the numbers below them lack.
+        is_unlike = np.array([_signs([a]) > _signs(b) for a, b in zip(text, below.T, strict=True)])
+        look = np.where(is_unlike & (look == NUMBER), WORD, look)
         is_number = self._is_numeric & (look == NUMBER)
         if _are_numbered_names(text[is_number]):
             is_number[:] = recurs[self._is_numeric] = False
@@ -74,6 +80,11 @@ class Top:
         is_new = repeats & (look == WORD) & ~recurs
         recurring = max(int((recurs & ~is_number).sum() - is_new.sum()), 0)
         return Evidence(int(is_name.sum()), int(is_number.sum()) + recurring)
+
+
+def _signs(texts: Iterable[str]) -> set[str]:
+    """The characters other than those of plain numbers."""
+    return set(PLAIN_NUMBER_PART.sub("", "\n".join(texts)))
 
 
 def _are_numbered_names(texts: NDArray[np.object_]) -> bool:

@@ -81,3 +81,12 @@ def test_other_empty_lines_are_left_out(read, cells, text):
     table = read(text)
     table.refuse_empty_rows(["x", "y"], blank_is_scorable=False)
     assert cells(table)["x"] == [1, 3]
+
+
+@pytest.mark.parametrize("names", ["30+,60+,90+", "0-30,31-60,61-90", "2020-01,2020-02,2020-03"])
+def test_names_made_of_digits_and_signs_are_a_header(read, names):
+    assert read(f"bad,{names}\n0,5,-6,1\n1,7,8,2.5\n").names == ["bad", *names.split(",")]
+
+
+def test_one_odd_number_does_not_make_a_header(read, refusal):
+    assert refusal(lambda: read("1,(5),-6\n0,7,8\n1,2,3\n")).code == "no_header"
