@@ -43,36 +43,23 @@ class Point:
         self.max_variance = float(max(largest))
         self._log_likelihood: float | None = None
 
-    def _design(self, rows: Rows) -> Array:
-        return rows.single_precision().x if self.single_precision else rows.x
-
-    def _gram(self, rows: Rows, weights: Array) -> Array:
-        return (rows.single_precision() if self.single_precision else rows).gram(weights)
+    def _in_precision(self, rows: Rows) -> Rows:
+        return rows.single_precision() if self.single_precision else rows
 
     def _first_sweep(self, rows: Rows) -> tuple[Prediction, Array, Array]:
         prediction = Prediction(rows, self.theta)
         weights = objective.weights(prediction)
-        return prediction, weights, self._gram(rows, weights)
+        return prediction, weights, self._in_precision(rows).gram(weights)
 
     def _second_sweep(self, block: int) -> tuple[Array, Array, Array]:
         prediction = self.predictions[block]
         if levels := prediction.rows.levels:
             variances = levels.quadratic_forms(self.inverse)
         else:
-            variances = quadratic_forms(self._design(prediction.rows), self.root)
+            variances = quadratic_forms(self._in_precision(prediction.rows).x, self.root)
         leverages = objective.leverages(self._weights[block], variances) if self.penalized else None
         score = objective.modified_score(prediction, leverages)
         return variances, score, np.maximum.reduce(variances)
-
-    def frozen_curvature(self) -> Array:
-        """Minus the Hessian with the leverages frozen. It costs one more sweep."""
-
-        def sweep(block: int) -> Array:
-            prediction = self.predictions[block]
-            leverages = objective.leverages(self._weights[block], self._variances[block])
-            return self._gram(prediction.rows, objective.hessian_weights(prediction, leverages)[0])
-
-        return _total(map_blocks(sweep, range(len(self.predictions))))
 
     @property
     def log_likelihood(self) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.rows import Rows
-from app.firth.matrices import invert
 from app.firth.sample import Array
 
 # Converged when the next step would move no row's log-odds by more than this.
@@ -22,9 +21,7 @@ COSTLY_PASS = 400_000
 # The weights change about fifty-fold over this distance in log-odds, so no step goes further.
 MAX_MOVE = 4.0
 # Over a longer move in log-odds the information changes, and hides the penalty's curvature.
-SECANT_MOVE = 0.3
-# A level of m trials with no events has q over 2, and the penalty adds 1/m to its curvature.
-RARE_LEVEL_VARIANCE = 1.5
+SECANT_MOVE = 1.0
 
 # From θ, and whether single precision will do.
 EvaluatePoint = Callable[[Array, bool], Point]
@@ -56,13 +53,11 @@ def fisher_scoring(rows: Rows, start: Array, penalized: bool = True) -> Converge
 
 def _iterate(evaluate: EvaluatePoint, point: Point) -> Convergence | None:
     """Step by I⁻¹g, with a line search and a secant estimate of the penalty's curvature."""
-    has_rare_levels = point.penalized and point.max_variance > RARE_LEVEL_VARIANCE
-    inverse = scoring = _scoring_matrix(point, has_rare_levels)
-    last_decrement = math.inf
+    inverse, last_decrement = point.inverse, math.inf
     for passes in range(1, MAX_PASSES):
         step = inverse.dot(point.gradient)
         if not step.dot(point.gradient) > 0:
-            inverse, step = scoring, scoring.dot(point.gradient)
+            inverse, step = point.inverse, point.inverse.dot(point.gradient)
         decrement = point.decrement()
         move = _largest_move(point, step, decrement)
         if not math.isfinite(move):
@@ -78,18 +73,12 @@ def _iterate(evaluate: EvaluatePoint, point: Point) -> Convergence | None:
             return (
                 _iterate(evaluate, evaluate(point.theta, False)) if point.single_precision else None
             )
-        correction = inverse - scoring
-        inverse = scoring = _scoring_matrix(following, has_rare_levels)
+        correction, inverse = inverse - point.inverse, following.inverse
         if move < SECANT_MOVE:
             fall = point.gradient - following.gradient
-            inverse = _rank_one_update(scoring + correction, following.theta - point.theta, fall)
+            inverse = _rank_one_update(inverse + correction, following.theta - point.theta, fall)
         point, last_decrement = following, decrement
     return None
-
-
-def _scoring_matrix(point: Point, has_rare_levels: bool) -> Array:
-    """I⁻¹, unless rare levels make the penalty's curvature too large to leave out."""
-    return invert(point.frozen_curvature()) if has_rare_levels else point.inverse
 
 
 def _largest_move(point: Point, step: Array, decrement: float) -> float:

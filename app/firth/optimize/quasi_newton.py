@@ -23,7 +23,7 @@ FIRST_RADIUS = 2.0
 # A step may lose this much, which covers the rounding of an objective in single precision.
 SLACK = 1e-3
 # Powell's damping: one step may lower the curvature along itself to this share, and no further.
-DAMPING = 0.3
+DAMPING = 0.4
 # Further below the maximum than this, a statistic needs only as many digits as it has here.
 LARGE_DROP = 16.0
 # With a q this large, the penalty curves about as much as the likelihood does.

@@ -41,7 +41,7 @@ HIGHER = 1e-4
 # A start has failed once the row that it moved is back within this much of its old log-odds.
 RETURNED = 1.0
 # It has failed too if its slope, kept up for this many standard errors, would not be enough.
-LONGEST_CLIMB = 4.0
+LONGEST_CLIMB = 3.0
 
 
 class Search:

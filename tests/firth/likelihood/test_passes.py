@@ -56,11 +56,11 @@ def test_the_hessian_is_the_derivative_of_the_gradient():
     theta, steps = np.array([0.3, -0.8, 1.1]), 1e-5 * np.eye(3)
     after, before = (Batch(rows, 3).evaluate(theta + s).gradients for s in (steps, -steps))
     point = Point(rows, theta)
-    _, tilts = objective.hessian_weights(point.predictions[0], point.leverages())
+    frozen, tilts = objective.hessian_weights(point.predictions[0], point.leverages())
     whitened = point.root @ rows.x * np.sqrt(point.weights())
     hat, tilted = whitened.T @ whitened, rows.x * tilts
     convexity = tilted @ (np.diag(hat.diagonal()) - hat**2) @ tilted.T / 2
-    assert_allclose(convexity - point.frozen_curvature(), (after - before) / 2e-5, atol=1e-7)
+    assert_allclose(convexity - rows.gram(frozen), (after - before) / 2e-5, atol=1e-7)
 
 
 def test_threads_change_no_bit():
