@@ -51,6 +51,12 @@ class Rules(NamedTuple):
     def fitted_percent(self) -> PercentUnit | None:
         return self.fitted.get("percent") if self.fitted else None
 
+    def is_declared_missing(self, label: str) -> bool:
+        """Tell whether a label is one of the named words, as -999.0 is if -999 is named."""
+        if word_key(label) in self.missing:
+            return True
+        return "." in label and any(n in self.missing_numbers for n in _numbers_among([label]))
+
     def declared(self) -> ColumnReading:
         """Start a column's record with what the request declares."""
         reading: ColumnReading = {}

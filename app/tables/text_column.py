@@ -259,13 +259,15 @@ class TextColumn(Column):
             refuse_two_readings(self.name, labels, known or (), spelling.guessed_encoding)
         if (self._rules.options.decimal or spelling.mark or self._rules.fitted_decimal) == "comma":
             labels = [self._with_point(text) for text in labels]
-        missing = {"", *self._rules.missing, *self._usual_missing(labels, known)}
+        if self._rules.missing:
+            labels = ["" if self._rules.is_declared_missing(text) else text for text in labels]
+        missing = {"", *self._usual_missing(labels, known)}
         return relabel(
             codes.to_numpy(), [None if word_key(text) in missing else text for text in labels]
         )
 
     def _with_point(self, label: str) -> str:
-        if not DECIMAL_COMMA.fullmatch(label):
+        if not DECIMAL_COMMA.fullmatch(label) or label in self._rules.missing:
             return label
         self.reading["decimal"] = "comma"
         return label.replace(",", ".")

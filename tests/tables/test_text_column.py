@@ -2,6 +2,7 @@ import pytest
 
 from app.limits import Limits
 from app.tables import from_json
+from tests.calls import refusal
 
 AMOUNTS = [1250, 980, 12000, 400, 15300, 7100]
 PERSIAN = {ord("0") + digit: 0x6F0 + digit for digit in range(10)}
@@ -52,9 +53,9 @@ def test_accounting_zero_is_zero_unless_declared_missing(read, cells):
         ([f"{months} months" for months in range(13)] + ["new"], "numbers_as_text", "months"),
     ],
 )
-def test_many_numbers_never_become_levels_unasked(read, refusal, texts, code, advice):
+def test_many_numbers_never_become_levels_unasked(read, texts, code, advice):
     for table in (read(column(texts), decimal="point"), from_json({"x": texts})):
-        error = refusal(lambda table=table: table.kind("x"))
+        error = refusal(table.kind, "x")
         assert error.code == code
         assert advice in error.detail
         assert len(table.levels("x").labels) == len(set(texts))
@@ -82,23 +83,23 @@ def test_codes_with_digits_stay_levels(read, texts):
     assert read(column(texts)).kind("x") == from_json({"x": texts}).kind("x") == "categorical"
 
 
-def test_two_lettered_currencies_are_refused(read, refusal):
+def test_two_lettered_currencies_are_refused(read):
     assert refusal(lambda: read(column(["12 EUR", "13 USD"])).kind("x")).code == "ambiguous_number"
 
 
-def test_a_declared_word_adds_to_the_usual_ones(read, cells, refusal):
+def test_a_declared_word_adds_to_the_usual_ones(read, cells):
     text = "home,state\nrent,CA\nNA,NA\nunknown,unknown\n"
     assert refusal(lambda: read(text, missing=["unknown"]).levels("state")).rows == [1]
     assert read(text, missing=["unknown"]).levels("home").labels == ["rent"]
 
 
-def test_a_long_cell_is_refused_only_where_it_is_used(read, refusal):
+def test_a_long_cell_is_refused_only_where_it_is_used(read):
     accents = "a." + "\u0301\u0316" * 30_000
     limits = Limits(max_cell_length=3)
     for table in (read(column([accents])), from_json({"x": [accents], "y": [1]})):
         assert table.kind("y") == "numeric"
         for use in (table.levels, table.numbers):
-            error = refusal(lambda use=use: use("x"))
+            error = refusal(use, "x")
             assert (error.code, error.rows) == ("cell_too_long", [0])
     assert read(column(["ééé"]), limits).levels("x").labels == ["ééé"]
 
@@ -112,3 +113,9 @@ def test_a_declared_number_is_missing_however_it_is_written(read, cells):
     assert cells(table)["x"] == [None, None, 3.5]
     applicants = from_json({"x": [-999, 3.5]}).read_as(table.reading(["x"]))
     assert cells(applicants)["x"] == [None, 3.5]
+
+
+@pytest.mark.parametrize("word", ["-999", "-999,0"])
+def test_a_declared_number_is_no_level(read, word):
+    table = read(column(["-999,0", "1,5", "2"]), missing=[word])
+    assert table.levels("x").labels == ["1.5", "2"]

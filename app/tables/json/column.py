@@ -12,7 +12,7 @@ import numpy as np
 from app.tables.columns import Column, Indices, Kind, Levels, Numbers, number_text, relabel
 from app.tables.json.packed import NUMBER_TYPES
 from app.tables.quantities import MAX_AMOUNTS_AS_LEVELS
-from app.tables.rules import Rules, word_key
+from app.tables.rules import Rules
 
 # Labels that all fail this are spared the full parser of numbers, which is slow to start.
 NUMBER_LIKE = re.compile(r"[\W_]*+\d[\d\WeE]*+")
@@ -59,12 +59,14 @@ class JsonColumn(Column):
 
     def _labels(self, distinct: Iterable[Any]) -> list[str | None]:
         labels = list(map(_label, distinct))
-        longest, missing = self._rules.limits.max_cell_length, self._rules.missing
+        rules, longest = self._rules, self._rules.limits.max_cell_length
         if max(map(len, filter(None, labels)), default=0) > longest:
             is_long = [isinstance(cell, str) and len(cell) > longest for cell in self._cells]
             self.refuse_long_cells(np.flatnonzero(is_long), longest)
-        if missing:
-            return [None if label and word_key(label) in missing else label for label in labels]
+        if rules.missing:
+            return [
+                None if label and rules.is_declared_missing(label) else label for label in labels
+            ]
         return labels
 
     def _rows_of(self, types: Iterable[type]) -> Indices:
