@@ -2,7 +2,6 @@ from io import BytesIO
 
 import pytest
 
-from app.errors import ServiceError
 from app.limits import Limits
 from app.schemas.table import FileOptions
 from app.tables.files import read_file
@@ -30,15 +29,3 @@ def cells():
         return [None if code < 0 else labels[code] for code in codes]
 
     return lambda table: {name: column(table, name) for name in table.names}
-
-
-@pytest.fixture(scope="session")
-def refusal():
-    """The error that a call raises."""
-
-    def refusal(call):
-        with pytest.raises(ServiceError) as caught:
-            call()
-        return caught.value
-
-    return refusal

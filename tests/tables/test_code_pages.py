@@ -6,6 +6,7 @@ import pytest
 from app.limits import Limits
 from app.schemas.table import NO_FILE_OPTIONS
 from app.tables.files import read_file
+from tests.calls import refusal
 
 
 def loans(labels, others=""):
@@ -51,17 +52,17 @@ def test_common_code_pages_need_no_option(read, encoding, labels):
         ("cp1258", ["Hà Đông", "Sơn La"], ""),
     ],
 )
-def test_a_column_that_reads_two_ways_is_refused_with_both(read, refusal, encoding, labels, others):
+def test_a_column_that_reads_two_ways_is_refused_with_both(read, encoding, labels, others):
     content = loans(labels, others).encode(encoding)
     table = read(content)
     assert table.kind("x") == "numeric"
-    error = refusal(lambda: table.levels("town"))
+    error = refusal(table.levels, "town")
     assert (error.code, error.choices[1]) == ("ambiguous_encoding", encoding)
     assert any(label in error.detail for label in labels)
     assert read(content, encoding=encoding).levels("town").labels == labels
 
 
-def test_a_few_western_words_are_never_taken_for_others(read, refusal):
+def test_a_few_western_words_are_never_taken_for_others(read):
     error = refusal(lambda: read(loans(["Tromsø", "Bodø"]).encode("cp1252")).levels("town"))
     assert error.choices == ["cp1252", "cp1257"]
 
@@ -73,17 +74,17 @@ def test_amounts_that_excel_saves_with_a_western_sign_are_numbers(read, sign):
     assert read(text.encode("cp1252")).numbers("amount").values.tolist() == list(amounts)
 
 
-def test_an_accent_is_read_wherever_it_falls(read, refusal):
+def test_an_accent_is_read_wherever_it_falls(read):
     start = "town,x\n" + "Bern,1\n" * 37_447
     for padding in range(5, 10):
         text = start + "K" * padding + "öln,2\n"
         assert read(text).levels("town").labels[1] == "K" * padding + "öln"
     assert read((start + "Köln,2\n").encode("cp1252")).levels("town").labels == ["Bern", "Köln"]
     late = read((start + "Казань,2\n").encode("cp1251"))
-    assert "Казань" in refusal(lambda: late.levels("town")).detail
+    assert "Казань" in refusal(late.levels, "town").detail
 
 
-def test_a_named_encoding_is_used_or_refused(read, refusal):
+def test_a_named_encoding_is_used_or_refused(read):
     content = "town\nм\nж\n".encode("koi8-r")
     assert read(content, encoding="koi8-r").levels("town").labels == ["м", "ж"]
     declared = read_file(BytesIO(content), NO_FILE_OPTIONS, Limits(), "koi8-r")
@@ -92,6 +93,6 @@ def test_a_named_encoding_is_used_or_refused(read, refusal):
         assert refusal(lambda e=encoding: read(content, encoding=e)).code == "unreadable_file"
 
 
-def test_files_in_two_encodings_that_were_joined_are_refused(read, refusal):
+def test_files_in_two_encodings_that_were_joined_are_refused(read):
     content = loans(["Zürich", "Köln"]).encode() + "Genève,1\n".encode("cp1252")
     assert refusal(lambda: read(content).levels("town")).code == "ambiguous_encoding"

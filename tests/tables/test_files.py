@@ -4,6 +4,7 @@ import lzma
 import pytest
 
 from app.limits import Limits
+from tests.calls import refusal
 
 
 @pytest.mark.parametrize(
@@ -19,14 +20,14 @@ from app.limits import Limits
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_format_that_is_not_read_is_named(read, refusal, content, name):
-    error = refusal(lambda: read(content))
+def test_a_format_that_is_not_read_is_named(read, content, name):
+    error = refusal(read, content)
     assert error.code == "unsupported_file"
     assert name in error.detail
 
 
-def test_gzip_is_held_to_the_limit_and_to_its_checksum(read, refusal):
+def test_gzip_is_held_to_the_limit_and_to_its_checksum(read):
     content = gzip.compress(b"x\n" + b"1\n" * 1000)
     limits = Limits(max_unpacked_bytes=2001)
-    assert refusal(lambda: read(content, limits)).code == "too_many_unpacked_bytes"
-    assert refusal(lambda: read(content[:-4])).code == "unreadable_file"
+    assert refusal(read, content, limits).code == "too_many_unpacked_bytes"
+    assert refusal(read, content[:-4]).code == "unreadable_file"

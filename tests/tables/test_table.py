@@ -5,6 +5,7 @@ import pytest
 
 from app.schemas.table import FileOptions
 from app.tables import from_json, read_all
+from tests.calls import refusal
 
 
 @pytest.fixture
@@ -52,22 +53,20 @@ def test_missing_words_and_numbers_apply_to_json(read, cells, record):
     assert cells(declared) == {"g": ["a", None]}
 
 
-def test_a_new_file_may_show_its_own_decimal_mark(read, cells, refusal):
+def test_a_new_file_may_show_its_own_decimal_mark(read, cells):
     german = {"X": {"decimal": "comma"}}
     assert cells(read("x,y\n1.250,0.5\n").read_as(german))["x"] == [1.25]
     assert cells(read("x;y\n1.250;1\n").read_as(german))["x"] == [1250]
     disputed = read("x,y\n1.250,1\n").read_as(german)
-    assert refusal(lambda: disputed.numbers("x")).code == "ambiguous_decimal"
+    assert refusal(disputed.numbers, "x").code == "ambiguous_decimal"
 
 
 @pytest.mark.parametrize(
     ("reading", "options"), [({}, {}), ({"x": {"percent": "fraction"}}, {"percent": "points"})]
 )
-def test_percentages_in_a_unit_that_the_model_may_not_know_are_refused(
-    read, refusal, reading, options
-):
+def test_percentages_in_a_unit_that_the_model_may_not_know_are_refused(read, reading, options):
     table = read("x\n8.9%\n", **options).read_as(reading)
-    assert refusal(lambda: table.numbers("x")).code == "ambiguous_percent"
+    assert refusal(table.numbers, "x").code == "ambiguous_percent"
 
 
 def test_cells_come_back_as_they_were_sent(read):
@@ -89,25 +88,25 @@ def test_a_large_table_reads_the_same_although_it_caches_one_column(cells, monke
     assert cells(table) == cells(table) == data
 
 
-def test_every_column_at_fault_is_listed(read, refusal):
+def test_every_column_at_fault_is_listed(read):
     table = read("a,b,c\n1,1,007\n2,2,008\nx,3,009\n")
-    error = refusal(lambda: read_all(table.kind, ["a", "b", "c", "d"]))
+    error = refusal(read_all, table.kind, ["a", "b", "c", "d"])
     assert (error.code, error.columns, error.rows) == ("mixed_column", ["a", "c", "d"], [2])
 
 
 @pytest.mark.parametrize("last", [4, None, "4", True, -999])
-def test_several_columns_read_as_each_does_alone(refusal, last):
+def test_several_columns_read_as_each_does_alone(last):
     records = [{"a": 1, "b": 2.5}, {"a": 3, "b": last}]
     for data in (records, {"a": [1, 3], "b": [2.5, last]}):
         for reading in ({}, {"b": {"missing": ["-999"]}}):
             table = from_json(data).read_as(reading)
             alone = [table.numbers("b"), table.numbers("a")]
             np.testing.assert_equal(table.numbers_of(["b", "a"]), alone)
-            assert refusal(lambda table=table: table.numbers_of(["c"])).code == "unknown_column"
+            assert refusal(table.numbers_of, ["c"]).code == "unknown_column"
 
 
-def test_an_id_that_the_parser_has_rounded_is_not_given_back(refusal):
+def test_an_id_that_the_parser_has_rounded_is_not_given_back():
     table = from_json(orjson.loads('{"id": [7, 12345678901234567890123]}'))
     for give in (table.sent_values, table.sent_series):
-        error = refusal(lambda give=give: give("id"))
+        error = refusal(give, "id")
         assert (error.code, error.rows) == ("number_too_large", [1])

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.limits import Limits
+from tests.calls import refusal
 
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
@@ -55,7 +56,7 @@ def test_every_usual_type(write, read, cells):
     }
 
 
-def test_unusable_columns_are_refused_only_when_used(write, read, refusal):
+def test_unusable_columns_are_refused_only_when_used(write, read):
     table = read(
         write(
             {"x": [1.0, np.inf], "list": [[1], []], "code": ["007", "1"]},
@@ -63,12 +64,12 @@ def test_unusable_columns_are_refused_only_when_used(write, read, refusal):
     )
     assert table.numbers("x").unreadable.tolist() == [1]
     assert "infinity" in table.unreadable_error("x").detail
-    assert refusal(lambda: table.kind("list")).code == "unsupported_column"
-    assert refusal(lambda: table.kind("code")).code == "numbers_as_text"
+    assert refusal(table.kind, "list").code == "unsupported_column"
+    assert refusal(table.kind, "code").code == "numbers_as_text"
     assert table.levels("code").labels == ["007", "1"]
 
 
-def test_too_many_rows_are_refused(write, read, refusal):
+def test_too_many_rows_are_refused(write, read):
     content = write({"x": np.zeros(10_001)})
     assert refusal(lambda: read(content, Limits(max_rows=10_000))).code == "too_many_rows"
 
@@ -116,11 +117,11 @@ def test_rarer_types(read, cells, save, name):
     assert cells(read(save(pa.table({"c": column, "x": [1]})))) == {"c": [expected], "x": [1]}
 
 
-def test_an_interval_spoils_no_other_column(read, refusal):
+def test_an_interval_spoils_no_other_column(read):
     term = pa.array([(1, 2, 3)], pa.month_day_nano_interval())
     table = read(as_arrow(pa.table({"term": term, "x": [1]})))
     assert table.numbers("x").values.tolist() == [1]
-    assert refusal(lambda: table.kind("term")).code == "unsupported_column"
+    assert refusal(table.kind, "term").code == "unsupported_column"
 
 
 def test_kept_cells_keep_their_type(write, read):
@@ -130,13 +131,13 @@ def test_kept_cells_keep_their_type(write, read):
     assert table.sent_series("opened").dtype == pl.Date
 
 
-def test_one_long_text_in_many_rows_is_refused(write, read, refusal):
+def test_one_long_text_in_many_rows_is_refused(write, read):
     content = write({"x": pl.Series(["a" * 1000] * 2000, dtype=pl.Categorical)})
     limits = Limits(max_unpacked_bytes=10**6)
     assert refusal(lambda: read(content, limits).kind("x")).code == "too_many_unpacked_bytes"
 
 
-def test_cut_and_empty_files(write, read, refusal):
+def test_cut_and_empty_files(write, read):
     content = write({"x": np.arange(1000)})
     assert refusal(lambda: read(content[: len(content) // 2])).code == "unreadable_file"
     assert refusal(lambda: read(write({"x": np.arange(0)}))).code == "empty_table"

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.limits import Limits
+from tests.calls import refusal
 
 CLEAN = "income,rate,town\n41000,8.9,Zürich\n,12.25,Bern\n-520,7,Köln\n"
 EXPECTED = {
@@ -111,7 +112,7 @@ GROUPS = "".join(f"{year},{year - 1900},{year % 3}\n" for year in range(2001, 20
     ],
 )
 def test_what_is_ambiguous_is_refused_until_a_field_settles_it(
-    read, cells, refusal, text, code, options, expected
+    read, cells, text, code, options, expected
 ):
     assert refusal(lambda: read(text).kind("x") and read(text).levels("x")).code == code
     assert cells(read(text, **options))["x"] == expected
@@ -140,15 +141,15 @@ def test_what_is_ambiguous_is_refused_until_a_field_settles_it(
     ],
     ids=range(17),
 )
-def test_refusals_name_their_cause(read, refusal, content, code, rows, cause):
+def test_refusals_name_their_cause(read, content, code, rows, cause):
     error = refusal(lambda: read(content).kind("x"))
     assert (error.code, error.rows) == (code, rows)
     assert cause in error.detail
 
 
-def test_codes_keep_their_zeros(read, refusal):
+def test_codes_keep_their_zeros(read):
     table = read("branch,x\n007,1\n070,1\n7,1\n")
-    assert refusal(lambda: table.kind("branch")).code == "numbers_as_text"
+    assert refusal(table.kind, "branch").code == "numbers_as_text"
     assert table.levels("branch").labels == ["007", "070", "7"]
     assert table.numbers("branch").values.tolist() == [7, 70, 7]
 
@@ -172,7 +173,7 @@ def test_names_match_in_any_case(read):
     assert read(" INCOME ,y\n1,2\n").numbers("income").values.tolist() == [1]
 
 
-def test_limits(read, refusal):
+def test_limits(read):
     text = "x,y\n" + "1,2\n" * 500
     assert read(text, Limits(max_rows=500, max_cells=1000)).row_count == 500
     assert refusal(lambda: read(text, Limits(max_rows=499))).code == "too_many_rows"

@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 from app.limits import Limits
+from tests.calls import refusal
 
 
 def workbook(formats=None, **sheets):
@@ -43,9 +44,9 @@ def test_cells_keep_their_digits_whatever_their_neighbours(read, cells):
 
 
 @pytest.mark.parametrize("stray", ["unknown", True, date(2024, 1, 31)])
-def test_a_stray_cell_far_down_is_named(read, refusal, stray):
+def test_a_stray_cell_far_down_is_named(read, stray):
     table = read(workbook(Loans=[["x", "y"], *[[1.5, 0]] * 1500, [stray, 0]]))
-    error = refusal(lambda: table.kind("x"))
+    error = refusal(table.kind, "x")
     assert (error.code, error.rows) == ("mixed_column", [1500])
 
 
@@ -56,7 +57,7 @@ def test_decimal_commas_in_text_leave_true_numbers_alone(read, cells):
 
 
 @pytest.mark.parametrize("number_format", ["0.00%", "0.0 %"])
-def test_percentages_need_their_unit(read, cells, refusal, number_format):
+def test_percentages_need_their_unit(read, cells, number_format):
     rows = [["x", "rate", "shown"], [1, 0.089, 8.9], [2, 1, 100]]
     content = workbook({1: number_format, 2: '0.0"%"'}, Loans=rows)
     assert refusal(lambda: read(content).numbers("rate")).code == "ambiguous_percent"
@@ -65,13 +66,13 @@ def test_percentages_need_their_unit(read, cells, refusal, number_format):
     assert cells(read(content, percent="fraction"))["rate"] == [0.089, 1]
 
 
-def test_the_sheet_is_chosen_only_when_one_holds_a_table(read, cells, refusal):
+def test_the_sheet_is_chosen_only_when_one_holds_a_table(read, cells):
     notes, old, new = [["Read me"], ["Made today"]], [["x", "y"], [1, 2]], [["x", "y"], [3, 4]]
     assert cells(read(workbook(Notes=notes, Old=old, Empty=[])))["x"] == [1]
     content = workbook(Old=old, New=new)
-    assert "'Old', 'New'" in refusal(lambda: read(content)).detail
+    assert "'Old', 'New'" in refusal(read, content).detail
     assert cells(read(content, sheet="New"))["x"] == [3]
-    assert refusal(lambda: read(content, sheet="Next")).code == "unknown_sheet"
+    assert refusal(read, content, sheet="Next").code == "unknown_sheet"
     assert refusal(lambda: read(workbook(Empty=[]))).code == "empty_table"
 
 
@@ -80,7 +81,7 @@ def test_header_row_is_the_number_that_excel_shows(read, cells):
     assert cells(read(content, header_row=4)) == {"x": ["u"], "y": ["v"]}
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, refusal):
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(read):
     limits = Limits(max_unpacked_bytes=1_000_000)
     padded = BytesIO(workbook(Loans=[["x"], [1]]))
     with zipfile.ZipFile(padded, "a", zipfile.ZIP_DEFLATED) as archive:
@@ -112,7 +113,7 @@ def test_percentages_are_seen_however_a_cell_is_written(read, cells, change):
     assert cells(table) == {"x": [1, 2], "rate": [8.9, 50]}
 
 
-def test_percentages_are_seen_in_the_old_format(read, cells, refusal):
+def test_percentages_are_seen_in_the_old_format(read, cells):
     content = (Path(__file__).parent / "percentages.xls").read_bytes()
     assert refusal(lambda: read(content).kind("rate")).code == "ambiguous_percent"
     assert cells(read(content, percent="points")) == {"x": [1, 2], "rate": [8.9, 50]}
@@ -132,19 +133,19 @@ def test_a_model_settles_percentages_and_leaves_stored_numbers_alone(read, cells
     assert cells(table) == {"rate": [rate], "typed": [1250], "stored": [1.125]}
 
 
-def test_a_far_value_is_refused_but_a_far_format_is_not(read, refusal):
+def test_a_far_value_is_refused_but_a_far_format_is_not(read):
     far_value = workbook(Loans={0: ["x"], 1_000_000: [None] * 4000 + [1]})
-    assert refusal(lambda: read(far_value)).code == "too_many_cells"
+    assert refusal(read, far_value).code == "too_many_cells"
     far_format = workbook({4000: "0.0"}, Loans={0: ["x"], 1: [1], 1_000_000: [None] * 4001})
     assert read(far_format).row_count == 1
 
 
-def test_every_sheet_is_offered(read, refusal):
+def test_every_sheet_is_offered(read):
     sheets = {f"Month {number}": [["x", "y"], [1, 2]] for number in range(12)}
     assert refusal(lambda: read(workbook(**sheets))).choices == list(sheets)
 
 
-def test_other_archives_and_damaged_files(read, refusal):
+def test_other_archives_and_damaged_files(read):
     zipped = BytesIO()
     with zipfile.ZipFile(zipped, "w") as archive:
         archive.writestr("loans.csv", "x\n1\n")

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.calls import refusal
+
 LOANS = "g,x\n" + "a,1\nb,2\n" * 3
 
 
@@ -12,8 +14,8 @@ LOANS = "g,x\n" + "a,1\nb,2\n" * 3
         "Ann Lee,0,1\nBo Ek,1,1\nCy Oz,0,0\n",
     ],
 )
-def test_the_first_loan_is_not_taken_for_a_header_or_echoed(read, refusal, text):
-    error = refusal(lambda: read(text))
+def test_the_first_loan_is_not_taken_for_a_header_or_echoed(read, text):
+    error = refusal(read, text)
     assert error.code == "no_header"
     assert "Ann" not in error.detail
     assert "Ann" not in refusal(lambda: read(text, header_row=1).kind("income")).detail
@@ -22,7 +24,7 @@ def test_the_first_loan_is_not_taken_for_a_header_or_echoed(read, refusal, text)
     assert table.lines([0, 2]) == [1, 3]
 
 
-def test_names_are_listed_only_when_they_are_sure_to_be_names(read, refusal):
+def test_names_are_listed_only_when_they_are_sure_to_be_names(read):
     assert "'g', 'x'" in refusal(lambda: read(LOANS).kind("income")).detail
     assert "Ann" not in refusal(lambda: read("Ann,Bern\nBo,Rome\n").kind("income")).detail
 
@@ -47,8 +49,8 @@ def test_a_footer_may_be_counted_with_its_blank_lines(read, footer, count):
         ("Total,9\n\nNote\n", 2, "totals_row"),
     ],
 )
-def test_a_miscounted_footer_costs_no_loan_and_adds_none(read, refusal, footer, count, code):
-    assert refusal(lambda: read(LOANS + footer, footer_rows=count)).code == code
+def test_a_miscounted_footer_costs_no_loan_and_adds_none(read, footer, count, code):
+    assert refusal(read, LOANS + footer, footer_rows=count).code == code
 
 
 @pytest.mark.parametrize(
@@ -62,7 +64,7 @@ def test_a_miscounted_footer_costs_no_loan_and_adds_none(read, refusal, footer, 
     ],
 )
 def test_an_empty_line_that_could_be_an_applicant_needs_a_choice(
-    read, cells, refusal, text, blank_is_scorable, kept
+    read, cells, text, blank_is_scorable, kept
 ):
     def applicants(**options):
         table = read(text, **options)
@@ -88,5 +90,5 @@ def test_names_made_of_digits_and_signs_are_a_header(read, names):
     assert read(f"bad,{names}\n0,5,-6,1\n1,7,8,2.5\n").names == ["bad", *names.split(",")]
 
 
-def test_one_odd_number_does_not_make_a_header(read, refusal):
+def test_one_odd_number_does_not_make_a_header(read):
     assert refusal(lambda: read("1,(5),-6\n0,7,8\n1,2,3\n")).code == "no_header"

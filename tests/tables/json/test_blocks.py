@@ -11,6 +11,7 @@ from app.limits import Limits
 from app.tables import from_json
 from app.tables.json import blocks, syntax
 from app.tables.json.packed import PackedCells
+from tests.calls import refusal
 
 TEXT = st.text('ab"\\[]{},: é', max_size=4)
 CELL = st.none() | st.integers(-9, 9) | st.floats(-9, 9) | TEXT | st.booleans()
@@ -86,7 +87,7 @@ def test_faults_in_a_late_block_keep_their_rows(data, expected):
     assert outcome(in_blocks, f'{{"data": {data}}}'.encode()) == expected
 
 
-def test_too_many_rows_are_refused_before_the_rest_is_read(refusal):
+def test_too_many_rows_are_refused_before_the_rest_is_read():
     text = b'{"data": {"x": [' + b"1," * 1000 + b"never parsed"
     assert refusal(lambda: in_blocks(text, Limits(max_rows=100))).code == "too_many_rows"
 

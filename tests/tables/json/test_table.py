@@ -3,6 +3,7 @@ import pytest
 
 from app.limits import Limits
 from app.tables import from_json
+from tests.calls import refusal
 
 COLUMNS = {"income": [1.5, None, 3], "grade": ["A", "B", None], "owner": [True, False, True]}
 EXPECTED = COLUMNS | {"owner": ["true", "false", "true"]}
@@ -52,12 +53,12 @@ def test_levels_are_named_by_their_shortest_text(values, labels):
         ({"x": ["1", "2.5"]}, "numbers_as_text", ["x"], []),
     ],
 )
-def test_bad_tables_name_their_fault(refusal, data, code, columns, rows):
+def test_bad_tables_name_their_fault(data, code, columns, rows):
     error = refusal(lambda: from_json(data).kind("x"))
     assert (error.code, error.columns, error.rows) == (code, columns, rows)
 
 
-def test_integers_that_floats_cannot_tell_apart_are_not_merged_as_levels(refusal):
+def test_integers_that_floats_cannot_tell_apart_are_not_merged_as_levels():
     error = refusal(lambda: from_json({"x": [1, 2**53, 2**53 + 1]}).levels("x"))
     assert (error.code, error.rows) == ("number_too_large", [1, 2])
 
@@ -72,7 +73,7 @@ def test_columns_with_no_role_are_not_checked():
     assert from_json({"x": [1], "notes": [{"a": []}]}).kind("x") == "numeric"
 
 
-def test_a_subset_reads_as_if_it_were_sent_alone(cells, refusal):
+def test_a_subset_reads_as_if_it_were_sent_alone(cells):
     table = from_json({"x": [1, "oops", 3, 4], "g": ["a", "b", None, "c"]})
     subset = table.take(np.array([3, 2]))
     assert cells(subset) == {"x": [4, 3], "g": ["c", None]}
@@ -81,16 +82,16 @@ def test_a_subset_reads_as_if_it_were_sent_alone(cells, refusal):
 
 
 @pytest.mark.parametrize(("limit", "allowed"), [("rows", 3), ("columns", 3), ("cells", 9)])
-def test_limits_are_inclusive(refusal, limit, allowed):
+def test_limits_are_inclusive(limit, allowed):
     def read(value):
         return from_json(COLUMNS, limits=Limits(**{f"max_{limit}": value}))
 
     assert read(allowed).row_count == 3
-    assert refusal(lambda: read(allowed - 1)).code == f"too_many_{limit}"
+    assert refusal(read, allowed - 1).code == f"too_many_{limit}"
 
 
 @pytest.mark.parametrize("other", ["Net_Income", "netIncome", "net income "])
-def test_a_record_that_spells_a_key_otherwise_is_not_taken_to_lack_it(refusal, other):
+def test_a_record_that_spells_a_key_otherwise_is_not_taken_to_lack_it(other):
     error = refusal(lambda: from_json([{"net_income": 1}, {other: 2}]).numbers("net_income"))
     assert (error.code, error.rows) == ("inconsistent_keys", [1])
     both = from_json([{"net_income": 1, other: 5}, {other: 2}])
@@ -108,5 +109,5 @@ def test_a_record_that_spells_a_key_otherwise_is_not_taken_to_lack_it(refusal, o
     ],
     ids=["columns", "index", "split", "table", "values"],
 )
-def test_the_other_orientations_of_pandas_get_a_hint(refusal, data):
-    assert 'orient="records"' in refusal(lambda: from_json(data)).detail
+def test_the_other_orientations_of_pandas_get_a_hint(data):
+    assert 'orient="records"' in refusal(from_json, data).detail
