@@ -13,16 +13,20 @@ from app.firth.likelihood.point import Point
 from app.firth.optimize.aimed_starts import Starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import NARROW_AIM, WIDE_AIM, Search, join, nearest_starts
+from app.firth.optimize.search import (
+    FINAL,
+    MAX_RIVALS,
+    MAX_ROUNDS,
+    NARROW_AIM,
+    WIDE_AIM,
+    Search,
+    join,
+    nearest_starts,
+)
 from app.firth.sample import Array, Indices
 
 # The random starts for each problem: the more the smaller the design, between these bounds.
 FEWEST_RANDOM_STARTS, MOST_RANDOM_STARTS, RANDOM_START_CELLS = 4, 16, 100_000
-MAX_ROUNDS = 8
-# Each of this many other maxima gives every problem a start.
-MAX_RIVALS = 6
-# In standard errors. A point any less beyond a limit is at that limit, within its tolerance.
-NOTABLE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,8 @@ class Branches:
         values = np.concatenate([values, [maximum.value for maximum in self.maxima]])
         reach = problems.directions @ points.T
         own = np.where(found.converged, reach.diagonal(), -np.inf)
-        reach[~(values > problems.cutoffs[:, None] - NOTABLE**2)] = -np.inf
-        margins = NOTABLE * problems.std_errors(self.maxima[0].inverse)
+        reach[~(values > problems.cutoffs[:, None] - FINAL.tolerance**2)] = -np.inf
+        margins = FINAL.tolerance * problems.std_errors(self.maxima[0].inverse)
         (which,) = (reach.max(axis=1) > own + margins).nonzero()
         return self._restart(which, points[reach[which].argmax(axis=1)]) if len(which) else which
 

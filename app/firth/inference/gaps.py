@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from app.firth.inference.branches import MAX_RIVALS
 from app.firth.likelihood.point import Point
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.search import EXPLORING, Search, nearest_starts
+from app.firth.optimize.search import EXPLORING, MAX_RIVALS, Search, nearest_starts
 from app.firth.sample import Array, Mask
 
+# The points between two maxima at which a profile is looked at.
 PROBES = 16
 
 

@@ -5,10 +5,11 @@ import numpy as np
 from app.firth.likelihood.point import Point
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import EXPLORING, FINAL, Search
+from app.firth.optimize.search import EXPLORING, FINAL, MAX_ROUNDS, Search
 from app.firth.sample import Array
 
-BISECTION_ROUNDS, BISECTION_STEPS = 4, 8
+# Enough to stride out some standard errors and then halve the stride a few times.
+BISECTION_STEPS = 8
 
 
 def extend_limits(search: Search, top: Point, problems: Constraints, inside: Array) -> Solutions:
@@ -19,7 +20,7 @@ def extend_limits(search: Search, top: Point, problems: Constraints, inside: Arr
     """
     found, inside = search.solve(problems, inside, FINAL), inside.copy()
     margins = FINAL.tolerance * problems.std_errors(top.inverse)
-    for remaining in reversed(range(BISECTION_ROUNDS + 1)):
+    for remaining in reversed(range(MAX_ROUNDS // 2)):
         is_short = np.vecdot(problems.directions, found.points - inside) < -margins
         found.converged[is_short] = False
         (which,) = (problems.is_limit & ~found.converged).nonzero()

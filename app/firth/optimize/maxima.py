@@ -10,6 +10,8 @@ from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import (
     FEW_ROWS_FOR_FIT,
+    MAX_RIVALS,
+    MAX_ROUNDS,
     Search,
     join,
     may_have_several_solutions,
@@ -17,11 +19,8 @@ from app.firth.optimize.search import (
 )
 from app.firth.sample import Array, Mask
 
+# Round each maximum of a table that needs a broad search.
 RANDOM_STARTS = 32
-# Each doubtful row can double the number of maxima, so a round explores only the highest few.
-MAX_ROUNDS, EXPLORED = 8, 4
-# A maximum further below the highest than this is too unlikely to change a limit or be reported.
-RELEVANT_DROP = 6.0
 # Two points this close, in standard errors, are at the same maximum.
 SAME_MAXIMUM = 0.1
 
@@ -34,12 +33,11 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
     maxima, unexplored = list(known), known[:1]
     for _ in range(MAX_ROUNDS):
         unexplored.sort(key=lambda maximum: -maximum.value)
-        exploring, unexplored = unexplored[:EXPLORED], unexplored[EXPLORED:]
+        exploring, unexplored = unexplored[:MAX_RIVALS], unexplored[MAX_RIVALS:]
         origins = np.array([maximum.theta for maximum in exploring])
         free = Constraints.holding(np.zeros(origins.shape))
         if starts := _propose_starts(search, free, exploring, origins):
-            floor = max(maximum.value for maximum in maxima) - RELEVANT_DROP
-            ends = search.explore(free, join(starts), origins, np.full(len(origins), floor))
+            ends = search.explore(free, join(starts), origins, np.full(len(origins), -np.inf))
             unexplored += add_maxima(maxima, ends)
         if not unexplored:
             break

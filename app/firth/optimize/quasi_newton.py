@@ -13,7 +13,7 @@ import numpy as np
 from app.firth.likelihood.batch import Evaluation, Evaluator
 from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, confine_jointly
-from app.firth.optimize.fisher_scoring import MAX_MOVE
+from app.firth.optimize.fisher_scoring import COSTLY_PASS, MAX_MOVE
 from app.firth.sample import Array, Indices, Mask
 
 # The information changes from step to step, so older steps than these teach nothing.
@@ -28,8 +28,6 @@ DAMPING = 0.4
 LARGE_DROP = 16.0
 # With a q this large, the penalty curves about as much as the likelihood does.
 LARGE_VARIANCE = 8.0
-# Dropping the solved problems from a batch takes as long as this many multiplications in a pass.
-DROPPING_COST = 300_000
 
 
 class Stopping(NamedTuple):
@@ -138,7 +136,7 @@ def _solve_batch(
         stopped = len(going) - int(np.count_nonzero(going) if remaining else 0)
         # On a small table it costs less to go on stepping a few solved problems than to drop them.
         wasted += stopped * objective.point_cost
-        if stopped == len(going) or wasted > DROPPING_COST:
+        if stopped == len(going) or wasted > COSTLY_PASS:
             solutions.put(now.positions, _finish(constraints, now, steps, going, stopping))
             if stopped == len(going):
                 return

@@ -33,11 +33,12 @@ WIDE_AIM = Aim(
 )
 # The estimate matters most and is only one problem, so it always gets every stretch.
 FIT_AIM = WIDE_AIM._replace(release_distances=(1.0,))
+# Each doubtful row can double the number of maxima. So a search has only so many rounds, and
+# starts from only so many of the highest maxima at a time.
+MAX_ROUNDS, MAX_RIVALS = 8, 4
 # Enough to tell which local solution a start leads to, and enough to report.
 EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
 FINAL = Stopping(tolerance=4e-3, max_steps=200)
-# A gain smaller than this is the same solution, polished.
-HIGHER = 1e-4
 # A start has failed once the row that it moved is back within this much of its old log-odds.
 RETURNED = 1.0
 # It has failed too if its slope, kept up for this many standard errors, would not be enough.
@@ -91,7 +92,10 @@ class Search:
     def improve(self, held: Constraints, starts: Starts, found: Solutions) -> tuple[Indices, Array]:
         """The problems whose starts lead higher than their solution, and the best end of each."""
         ends = self.explore(held, starts, found.points, found.values)
-        (higher,) = (ends.values > found.values[starts.owners] + HIGHER).nonzero()
+        # A smaller gain is within the error of an end that is the same solution.
+        (higher,) = (
+            ends.values > found.values[starts.owners] + EXPLORING.tolerance**2 / 10
+        ).nonzero()
         if len(higher) > 1:
             higher = higher[np.argsort(-ends.values[higher])]
             higher = higher[np.unique(starts.owners[higher], return_index=True)[1]]
