@@ -44,6 +44,9 @@ _NANOSECONDS: dict[Work, tuple[float, float, float]] = {
 MEMORY_PER_BODY_BYTE = 3
 _BYTES_PER_CELL = 24
 _BYTES_PER_ROW = 200
+# A fit also holds some matrices with an entry for each pair of columns, and a bounded workspace.
+_BYTES_PER_PAIR: dict[Work, int] = {"wald": 150, "profile": 300, "report": 300}
+_WORKSPACE_BYTES_PER_CELL, _MOST_WORKSPACE_BYTES = 300, 32 * 2**20
 _UNPACKED_BYTES_PER_SECOND = 200e6
 
 
@@ -51,7 +54,11 @@ def claim(work: Work, rows: int, columns: int) -> None:
     """Declare `work` on a table or design matrix of this shape."""
     linear, square, cube = _NANOSECONDS[work]
     seconds = 1e-9 * rows * columns * (linear + columns * (square + columns * cube))
-    _claim(seconds, rows * (_BYTES_PER_ROW + columns * _BYTES_PER_CELL))
+    memory = rows * (_BYTES_PER_ROW + columns * _BYTES_PER_CELL)
+    if work in _BYTES_PER_PAIR:
+        memory += columns**2 * _BYTES_PER_PAIR[work]
+        memory += min(rows * columns * _WORKSPACE_BYTES_PER_CELL, _MOST_WORKSPACE_BYTES)
+    _claim(seconds, memory)
 
 
 def claim_bytes(size: int) -> None:

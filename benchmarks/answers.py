@@ -9,7 +9,6 @@ checked, one of them the coefficient with the most lopsided limits.
 import argparse
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 
 import numpy as np
 from scipy.stats import chi2
@@ -24,11 +23,13 @@ SIZES = [(12, 149, 1.0), (150, 2000, 1.0), (2000, 20_000, 0.2)]
 DROP = chi2.ppf(0.95, 1) / 2
 # In standard errors, for a limit; and in the root of the statistic, for a test.
 TOLERANCE = 0.05
+# Whatever else is counted is a fault of the solver, or an answer that the slow search fell short of.
+CHECKS = {"tables", "several maxima", "separated", "limits", "tests"}
 
 
 @np.errstate(all="ignore")
-def examine(fewest_rows: int, most_rows: int, seed: int) -> Counter:
-    sample = sparse_sample(seed, fewest_rows, most_rows)
+def examine(sample: firth.Sample, chosen: int) -> Counter:
+    """Count the checks and the faults. `chosen` picks one of the two coefficients to check."""
     try:
         found = firth.profile_inference(firth.fit(sample), 0.95, [])
     except firth.FirthError:
@@ -43,7 +44,7 @@ def examine(fewest_rows: int, most_rows: int, seed: int) -> Counter:
     tally["wrong signs"] = firth.find_separation(fit).diverging != signs
 
     lopsided = np.abs(found.lower + found.upper - 2 * fit.estimates) / fit.std_errors
-    for index in {int(lopsided.argmax()), seed % len(lopsided)}:
+    for index in {int(lopsided.argmax()), chosen % len(lopsided)}:
         margin = TOLERANCE * fit.std_errors[index]
         inside = [beta[index] for value, beta in search.maxima if value > top - DROP]
         for limit, side in ((found.lower[index], -1), (found.upper[index], 1)):
@@ -71,12 +72,12 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         for fewest, most, share in SIZES:
             seeds = range(options.seed, options.seed + round(share * options.tables))
-            tallies = list(pool.map(partial(examine, fewest, most), seeds))
+            samples = (sparse_sample(seed, fewest, most) for seed in seeds)
+            tallies = list(pool.map(examine, samples, seeds))
             total = sum(tallies, Counter())
             print(f"{fewest:,} to {most:,} rows:", ", ".join(f"{n} {k}" for k, n in total.items()))
-            expected = {"tables", "several maxima", "separated", "limits", "tests"}
             for seed, tally in zip(seeds, tallies, strict=True):
-                if faults := sorted(set(+tally) - expected):
+                if faults := sorted(set(+tally) - CHECKS):
                     print(f"  seed {seed}: {', '.join(faults)}", flush=True)
 
 

@@ -16,9 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 ADDRESS = "http://127.0.0.1:8000"
-EXAMPLE = re.compile(
-    r"^```sh\n(.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL
-)
+EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#]+)")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -174,3 +174,17 @@ def test_absurd_values_give_an_answer_or_a_reason(seed):
         found = firth.profile_inference(firth.fit(sample), 0.95, [range(len(sample.x))])
         assert np.isfinite(found.fit.estimates).all()
         assert not (found.lower > found.upper).any()
+
+
+@pytest.mark.parametrize("wild", [1e4, -1e4, 1e8])
+@pytest.mark.parametrize("has_event", [False, True])
+def test_one_wild_offset(wild, has_event):
+    sample = ordinary_sample(1, 200)
+    offset = np.zeros(200)
+    offset[np.flatnonzero(sample.events == has_event)[0]] = wild
+    sample = sample_of(sample.x[1:].T, sample.events, offset=offset)
+    assert_solves_the_score_equation(sample, firth.fit(sample))
+
+
+def test_a_long_table_of_equal_rows_where_single_precision_sums_badly():
+    assert_allclose(firth.fit(sample_of([], np.ones(600_000))).estimates, np.log(1_200_001))

@@ -25,8 +25,8 @@ from app.firth.optimize.search import (
 )
 from app.firth.sample import Array, Indices
 
-# The random starts for each problem: the more the smaller the design, between these bounds.
-FEWEST_RANDOM_STARTS, MOST_RANDOM_STARTS, RANDOM_START_CELLS = 4, 16, 100_000
+# For each problem of a table that needs a broad search.
+RANDOM_STARTS = 6
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,7 @@ class Branches:
         aim = WIDE_AIM if self.search.is_hard else NARROW_AIM
         starts = self.search.aimed(held, points, max_variances * converged, aim, top)
         if self.search.is_broad and starts:
-            count = max(RANDOM_START_CELLS // top.rows.x.size, FEWEST_RANDOM_STARTS)
-            wanted = self.search.scattered(points, top, min(count, MOST_RANDOM_STARTS))
+            wanted = self.search.scattered(points, top, RANDOM_STARTS)
             starts.append(nearest_starts(held, points, wanted, top.inverse))
         return [each._replace(owners=which[each.owners]) for each in starts]
 

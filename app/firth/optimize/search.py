@@ -10,12 +10,13 @@ from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
+from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.matrices import inverse_root
 from app.firth.optimize.aimed_starts import Aim, Starts, aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.outliers import Outliers, find_outliers
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
-from app.firth.optimize.suspects import find_suspects
+from app.firth.optimize.suspects import SUSPECTS, find_suspects
 from app.firth.sample import Array, Indices, Mask
 
 # In a smaller table several rows easily move together, which no start aimed at one row foresees.
@@ -118,8 +119,10 @@ class Search:
         if len(doubtful) and not self._outliers.twins:
             (doubtful,) = (max_variances > NARROW_AIM.least_variance).nonzero()
         starts = []
-        for first in range(0, len(doubtful), self.batch.size):
-            which = doubtful[first : first + self.batch.size]
+        # Each suspect of each problem has a few vectors of its own.
+        most = max(1, min(self.batch.size, BLOCK_CELLS // (2 * SUSPECTS * points.shape[1])))
+        for first in range(0, len(doubtful), most):
+            which = doubtful[first : first + most]
             held, at = constraints.take(which), points[which]
             suspects = find_suspects(self.batch, self._outliers.twins, held, at, aim.least_variance)
             if len(suspects.owners) and len(

@@ -21,7 +21,7 @@ from app.firth.sample import Array, Indices, Mask
 # How many rows each problem looks at closely to release, and as many to capture.
 SUSPECTS = 5
 # A row with this leverage is captured, alone or with a few rows like it.
-CAPTURED = 0.2
+CAPTURED = 0.15
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
 # level, which is harmless, unless it has a wild value and so comes as a set of twins.
 LEVERAGE_ROUNDING = 1e-12

@@ -1,0 +1,101 @@
+"""The solver's economies, as counts of passes and of bytes. Times are in the benchmarks."""
+
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from app import budget, firth
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.pairs import PairTable
+from app.firth.likelihood.point import Point
+from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
+from benchmarks.sparse_tables import sparse_sample
+from benchmarks.synthetic import heavy_tails
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Counts batched passes, the points in them, passes at one point, and tables of pairs."""
+    counts = Counter()
+
+    def count(owner, name, measure):
+        original = getattr(owner, name)
+
+        def counted(self, *arguments):
+            counts.update(measure(self, *arguments))
+            return original(self, *arguments)
+
+        monkeypatch.setattr(owner, name, counted)
+
+    count(Batch, "_first_sweep", lambda _, points, counts: {"passes": 1, "points": len(points)})
+    count(
+        Point, "_first_sweep", lambda point, rows: {("double", "single")[point.single_precision]: 1}
+    )
+    count(PairTable, "__init__", lambda _, rows: {"pair rows": len(rows)})
+    return counts
+
+
+def profile(sample):
+    return firth.profile_inference(firth.fit(sample), 0.95, [range(1, len(sample.x))])
+
+
+def problems(sample):
+    return 3 * len(sample.x) + 1
+
+
+def test_a_large_fit_takes_few_passes_and_only_its_last_in_double_precision(work):
+    fit = firth.fit(ordinary_sample(0, 9000, 20))
+    assert fit.iterations <= 4
+    assert (work["double"], work["passes"]) == (1, 0)
+
+
+def test_a_large_table_confirms_most_limits_in_one_exact_pass(work):
+    sample = ordinary_sample(0, 40_000, 15)
+    profile(sample)
+    assert work["points"] < 1.2 * problems(sample)
+    assert work["pair rows"] <= 2 * 40_000  # once for each sweep of that pass, and no more
+
+
+def test_a_small_table_makes_its_pairs_once_and_takes_few_passes(work):
+    for seed in range(10):
+        profile(ordinary_sample(seed, 200, 4))
+    assert work["pair rows"] == 10 * 200
+    assert work["passes"] <= 10 * 3.5
+
+
+def test_a_saturated_table_needs_no_search(work):
+    firth.fit(sample_of([0, 0, 1], [0, 0, 1]))
+    assert work["passes"] == 0
+
+
+def test_sparse_tables_take_a_few_starts_for_each_problem(work):
+    samples = [sparse_sample(seed, 300, 1000) for seed in range(40)]
+    samples = [sample for sample in samples if sample.events.sum() > len(sample.x)]
+    for sample in samples:
+        profile(sample)
+    assert work["points"] < 36 * sum(map(problems, samples))
+    assert work["passes"] < 45 * len(samples)
+
+
+def test_an_outlier_is_not_released_again_for_every_limit(work):
+    table = heavy_tails(20_000, 20, 100)
+    sample = sample_of(table.matrix(), table.columns["default"])
+    profile(sample)
+    assert work["points"] < 6 * problems(sample)
+    assert work["pair rows"] <= 16 * 20_000
+
+
+@pytest.mark.parametrize("levels", [100, 400])
+def test_many_levels_stay_within_the_memory_that_is_claimed_for_them(levels):
+    sample = sample_with_levels(0, 3000, levels)
+    tracemalloc.start()
+    found = profile(sample)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    allowed = budget.allowance.set(budget.Cost(np.inf, peak + sample.x.nbytes))
+    with pytest.raises(budget.Outgrown):  # because the claim is for more than was used
+        budget.claim("profile", 3000, len(sample.x))
+    budget.allowance.reset(allowed)
+    assert np.isfinite(found.lower + found.upper).all()
