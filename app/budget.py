@@ -46,7 +46,7 @@ _BYTES_PER_CELL = 24
 _BYTES_PER_ROW = 200
 # A fit also holds some matrices with an entry for each pair of columns, and a bounded workspace.
 _BYTES_PER_PAIR: dict[Work, int] = {"wald": 150, "profile": 300, "report": 300}
-_WORKSPACE_BYTES_PER_CELL, _MOST_WORKSPACE_BYTES = 300, 32 * 2**20
+_WORKSPACE_BYTES_PER_CELL, _MOST_WORKSPACE_BYTES = 300, 48 * 2**20
 _UNPACKED_BYTES_PER_SECOND = 200e6
 
 

@@ -23,7 +23,7 @@ SIZES = [(12, 149, 1.0), (150, 2000, 1.0), (2000, 20_000, 0.2)]
 DROP = chi2.ppf(0.95, 1) / 2
 # In standard errors, for a limit; and in the root of the statistic, for a test.
 TOLERANCE = 0.05
-# Whatever else is counted is a fault of the solver, or an answer that the slow search fell short of.
+# Whatever else is counted is a fault, or an answer that the slow search could not reach.
 CHECKS = {"tables", "several maxima", "separated", "limits", "tests"}
 
 
