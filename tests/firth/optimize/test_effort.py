@@ -10,6 +10,7 @@ from app import budget, firth
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import prepare
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
 from benchmarks.synthetic import heavy_tails
@@ -63,6 +64,20 @@ def test_a_small_table_makes_its_pairs_once_and_takes_few_passes(work):
         profile(ordinary_sample(seed, 200, 4))
     assert work["pair rows"] == 10 * 200
     assert work["passes"] <= 10 * 3.5
+
+
+def test_an_easy_table_stops_sooner_than_a_hard_one_would(work):
+    sample = ordinary_sample(0, 1000, 40)
+    profile(sample)
+    assert work["points"] < 1.1 * problems(sample)
+
+
+def test_levels_add_nothing_to_the_pairs_of_a_row():
+    first, second = sample_with_levels(0, 3000, 200), sample_with_levels(1, 3000, 60)
+    both = sample_of(np.vstack([first.x[1:], second.x[2:, ::-1]]).T, first.events)
+    assert PairTable(prepare(first).rows).cells <= 6 * 3000
+    assert PairTable(prepare(first).rows).grams(np.ones((1, 3000))).size < 4 * 200
+    assert PairTable(prepare(both).rows).cells < 80 * 3000
 
 
 def test_a_saturated_table_needs_no_search(work):

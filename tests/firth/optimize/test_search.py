@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import firth
-from benchmarks.answers import CHECKS, examine
+from benchmarks.answers import CHECKS, DROP, examine
 from benchmarks.reference import SlowSearch, awkward_sample, sample_of
 from benchmarks.sparse_tables import sparse_sample
 
@@ -28,13 +28,14 @@ MAXIMA = {
     "a row that is not the likeliest suspect": medium(41),
     "a maximum beside another maximum": small(99),
     "few rows": small(2062),
-    "few events": medium(299),
     "a row with little leverage of its own": sparse_sample(1357, 150, 1000),
 }
 # With the coefficient whose limits and test show it.
 BRANCHES = {
     "few rows": (awkward_sample(10), 2),
-    "few events": (medium(296), 1),
+    "few events": (medium(299), 6),
+    "a step that overshoots onto a low maximum": (awkward_sample(853), 1),
+    "a limit that bisection cannot reach": (awkward_sample(743), 0),
     "a branch through a lower maximum": (medium(127), 2),
     "a branch beside another branch": (awkward_sample(141), 4),
     "an island": (small(35), 1),
@@ -78,6 +79,16 @@ def test_the_order_of_a_wide_separated_table_changes_no_estimate(seed):
     fit, other = firth.fit(sample), firth.fit(shuffled)
     assert_allclose(other.estimates / fit.std_errors, fit.estimates / fit.std_errors, atol=1e-5)
     assert_allclose(other.leverages, fit.leverages[order], atol=1e-5)
+
+
+@np.errstate(all="ignore")
+def test_a_gap_is_found_towards_a_maximum_that_is_not_the_second_highest():
+    sample = medium(212)
+    found, search = firth.profile_inference(firth.fit(sample), 0.95, []), SlowSearch(sample)
+    cutoff = found.fit.penalized_log_likelihood - DROP
+    between = np.linspace(found.lower[5], found.upper[5], 7)[1:-1]
+    assert min(search.profile(5, value) for value in between) < cutoff
+    assert 5 in found.disconnected
 
 
 def test_the_row_that_causes_a_second_maximum_is_named():

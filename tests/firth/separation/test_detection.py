@@ -4,7 +4,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from app import firth
-from benchmarks.reference import ordinary_sample, sample_of, separation_by_linear_programming
+from benchmarks.reference import (
+    diverging_by_linear_programming,
+    ordinary_sample,
+    sample_of,
+    separation_by_linear_programming,
+)
 
 
 def separation_of(sample):
@@ -34,6 +39,30 @@ def test_agrees_with_linear_programming_in_any_units(seed, exponent):
     assert found.status == {0: "none", len(sample.events): "complete"}.get(
         len(rows), "quasi_complete"
     )
+
+
+def thin_levels(seed):
+    """Three categorical features with rare levels, a count, and at times a product or an amount."""
+    random = np.random.default_rng(seed)
+    count = random.choice([25, 40, 80, 150])
+    codes = [
+        random.geometric(random.uniform(0.3, 0.6), count) % random.integers(3, 7) for _ in "abc"
+    ]
+    levels = [(each[:, None] == np.unique(each)[1:]) * 1.0 for each in codes]
+    columns = [*levels, random.poisson(0.5, (count, 1))]
+    if seed % 2:
+        columns.append((levels[0][:, :2, None] * levels[1][:, None, :2]).reshape(count, -1))
+    if seed % 3 == 0:
+        columns.append(np.exp(random.normal(10, 0.6, (count, 1))).round())
+    features = np.hstack(columns)
+    events = random.random(count) < random.choice([0.05, 0.12, 0.3])
+    return sample_of(features[:, features.any(axis=0)], events)
+
+
+@pytest.mark.parametrize("seed", [151, 163, 225, 229, 256, 629])
+def test_signs_are_right_where_quick_least_squares_stops_early(seed):
+    sample = thin_levels(seed)
+    assert separation_of(sample).diverging == diverging_by_linear_programming(sample)
 
 
 @pytest.mark.parametrize(
