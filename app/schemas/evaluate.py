@@ -29,6 +29,8 @@ class NamedEvaluateOptions(PinnedOptions):
     """A column of weights. Left out, it is as in the fit; null means no weights."""
     weights_are: Literal["frequencies", "sampling"] | None = None
     """As in a fit request. Left out, it is as in the fit if the column of weights is."""
+    cluster: ColumnName | None = None
+    """A column whose rows are not independent. Left out, it is as in the fit; null means none."""
     grades: Annotated[list[Probability] | None, AfterValidator(check_increasing)] = Field(
         None, max_length=1000
     )

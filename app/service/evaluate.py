@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
-from scipy.special import betainc
+from scipy.special import betainc, betaincc, ndtri, stdtr
 
 from app import budget
 from app.design.faults import among, locate, no_trials_error, refusal
-from app.design.feature import Floats
+from app.design.feature import Codes, Floats
+from app.design.inputs.clusters import read_clusters
 from app.design.inputs.exclusions import dropped_warning
 from app.design.inputs.outcome import Counts, read_outcomes
 from app.design.inputs.weights import refuse_ambiguous_weights
@@ -23,9 +24,10 @@ from app.schemas.base import Notice
 from app.schemas.evaluate import EvaluateResponse, Grade, NamedEvaluateOptions
 from app.schemas.fit_request import Outcome
 from app.service.timing import Timer
+from app.service.validation.clusters import ClusteredRows
 from app.service.validation.metrics import Ranking
 from app.tables import Table
-from app.wording import amount, counted, names, notice
+from app.wording import amount, counted, names, notice, quoted
 
 _DEFAULT_GRADES = 10
 _SKIP_ADVICE = ' To measure the other rows, set `invalid_rows` to "skip".'
@@ -53,6 +55,9 @@ def evaluate(
     warnings += [warning for warning in applicants.warnings() if warning["code"] != "thin_levels"]
     used = _rows_to_use(applicants, counts, table, options, warnings)
     log_odds, events, trials = log_odds[used], counts.events[used], counts.trials[used]
+    cluster = _cluster_column(model, options, table)
+    clusters = None if cluster is None else _several_clusters(table, cluster, counts.trials * used)
+    rows = None if clusters is None else ClusteredRows(clusters[used], log_odds, events, trials)
 
     timer.enter("inference")
     # Variances need each trial counted with the square of its sampling weight, if it has one.
@@ -63,10 +68,10 @@ def evaluate(
             refuse_ambiguous_weights(weights, Counts(events, trials, row_weights), log_odds[None])
         elif weights_are == "sampling":
             squared = Ranking.of(log_odds, events * row_weights, trials * row_weights)
-    lower, upper = ranking.auc_limits(options.confidence_level, squared) or (None, None)
+    lower, upper = ranking.auc_limits(options.confidence_level, squared, rows) or (None, None)
     is_default = options.grades is None
     cuts = ranking.quantile_cuts(_DEFAULT_GRADES) if is_default else np.array(options.grades)
-    (whole_table,) = _grades(ranking, squared, np.empty(0))
+    (whole_table,) = _grades(ranking, squared, rows, np.empty(0))
     assert whole_table["jeffreys_p_value"] is not None
     response: EvaluateResponse = {
         "model_id": model.id,
@@ -75,11 +80,11 @@ def evaluate(
         "auc_ci_upper": upper,
         "trials": whole_table["trials"],
         "jeffreys_p_value": whole_table["jeffreys_p_value"],
-        "grades": _grades(ranking, squared, cuts),
+        "grades": _grades(ranking, squared, rows, cuts),
         "warnings": warnings,
     }
     timer.enter("encode")
-    warnings += _find_warnings(response)
+    warnings += _find_warnings(response, lone_cluster=cluster if rows is None else None)
     return response
 
 
@@ -89,6 +94,33 @@ def _weights(model: PreparedModel, options: NamedEvaluateOptions) -> tuple[str |
     column = options.weights if "weights" in options.model_fields_set else fitted
     inherited = model.document.get("weights_are") if column == fitted else None
     return column, options.weights_are or inherited
+
+
+def _cluster_column(
+    model: PreparedModel, options: NamedEvaluateOptions, table: Table
+) -> str | None:
+    if "cluster" in options.model_fields_set:
+        return options.cluster
+    column = model.document.get("cluster")
+    if column is not None and column not in table:
+        raise InvalidError(
+            "unknown_column",
+            f"The model was fitted with clusters in {quoted(column)}, which the table lacks. "
+            "Without it the limits would be too narrow, so add that column. If these rows are "
+            "independent of each other, set `cluster` to null instead.",
+            columns=[column],
+        )
+    return column
+
+
+def _several_clusters(table: Table, column: str, trials: Floats) -> Codes | None:
+    """None for a single cluster. A fit refuses that, but one new year is worth measuring."""
+    try:
+        return read_clusters(table, column, trials)
+    except InvalidError as error:
+        if error.code != "too_few_clusters":
+            raise
+        return None
 
 
 def _fitted_outcome(model: PreparedModel) -> Outcome:
@@ -130,7 +162,9 @@ def _rows_to_use(
     return used
 
 
-def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:
+def _grades(
+    ranking: Ranking, squared: Ranking, rows: ClusteredRows | None, cuts: Floats
+) -> list[Grade]:
     """`squared` counts each trial with the square of its sampling weight, if it has one."""
     trials, events, expected = ranking.by_band(cuts)
     means = np.minimum(expected / trials, 1.0)
@@ -139,7 +173,11 @@ def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:
     if squared is not ranking:
         weighted, plain = squared.squared_errors_by_band(cuts), ranking.squared_errors_by_band(cuts)
         np.divide(weighted, plain, out=effects, where=weighted > 0)
-    p_values = betainc(events / effects + 0.5, (trials - events) / effects + 0.5, means)
+    freedom = None
+    if rows is not None:
+        between_clusters, freedom = rows.design_effects(cuts)
+        effects = np.maximum(effects, between_clusters)
+    p_values = _jeffreys_test(events / effects, (trials - events) / effects, means, freedom)
     return [
         {
             "lower": lower,
@@ -153,12 +191,31 @@ def _grades(ranking: Ranking, squared: Ranking, cuts: Floats) -> list[Grade]:
     ]
 
 
-def _find_warnings(response: EvaluateResponse) -> list[Notice]:
+def _jeffreys_test(events: Floats, others: Floats, means: Floats, freedom: Floats | None) -> Floats:
+    """`freedom` is that of a design effect which was estimated from clusters."""
+    p_values: Floats = betainc(events + 0.5, others + 0.5, means)
+    if freedom is not None:
+        # The normal deviate is referred to Student's t. Only the smaller tail keeps its digits.
+        other_tails = betaincc(events + 0.5, others + 0.5, means)
+        p_values = stdtr(freedom, np.where(p_values < 0.5, ndtri(p_values), -ndtri(other_tails)))
+    return p_values
+
+
+def _find_warnings(response: EvaluateResponse, lone_cluster: str | None) -> list[Notice]:
+    """`lone_cluster` names the column of clusters if it has only one value."""
     found = []
     observed, expected = response["observed_events"], response["expected_events"]
     p_value, rarer = response["jeffreys_p_value"], min(expected, response["trials"] - expected)
     is_notable = abs(observed - expected) > _NOTABLE_GAP * rarer
-    if is_notable and min(p_value, 1 - p_value) < _DISAGREEMENT_P_VALUE:
+    if lone_cluster is not None:
+        message = (
+            f"Every row has the same {quoted(lone_cluster)}, so the limits and tests describe that "
+            f"cluster alone. The model expects {expected:,.1f} events, and {amount(observed)} were "
+            "observed, but one cluster cannot tell a wrong model from an unusual cluster. To judge "
+            "the model, evaluate several together."
+        )
+        found.append(notice("one_cluster", message, columns=[lone_cluster]))
+    elif is_notable and min(p_value, 1 - p_value) < _DISAGREEMENT_P_VALUE:
         message = (
             f"The model expects {expected:,.1f} events, but {amount(observed)} were observed, so "
             f"its probabilities are too {'low' if observed > expected else 'high'} for these "

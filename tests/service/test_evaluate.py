@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, logit
-from scipy.stats import beta, ks_2samp, norm
+from scipy.stats import beta, ks_2samp, norm, t
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
@@ -183,3 +183,79 @@ def test_the_outcome_is_read_as_in_the_fit_with_its_undecided_loans_left_out():
     result = evaluate(fit(data, ["age"], outcome=outcome)["model"], data)
     assert (result["trials"], result["observed_events"]) == (450, sum(DATA["y"][50:]))
     assert "rows_undecided" in warnings(result)
+
+
+def years(count, seed, shift=0.0):
+    """Five grades in each year. A year moves both the level of risk and its slope."""
+    random = np.random.default_rng(seed)
+    year, x = np.repeat(np.arange(count), 5), np.tile(np.arange(-2, 3), count)
+    level, slope = random.normal(shift - 3, 0.5, count), random.normal(0.7, 0.25, count)
+    events = random.binomial(400, expit(level[year] + slope[year] * x))
+    return {"year": year, "x": x, "e": events, "n": np.full(len(x), 400)}
+
+
+@pytest.fixture(scope="module")
+def yearly_model():
+    outcome = {"events": "e", "trials": "n"}
+    return fit(years(2000, seed=0), ["x"], outcome=outcome, cluster="year")["model"]
+
+
+def test_limits_and_tests_hold_their_level_among_clusters(yearly_model):
+    truth = evaluate(yearly_model, years(2000, seed=0))["auc"]
+
+    def rates(**options):
+        results = [evaluate(yearly_model, years(10, seed), **options) for seed in range(1, 201)]
+        covered = [r["auc_ci_lower"] < truth < r["auc_ci_upper"] for r in results]
+        return np.mean(covered), np.mean(["miscalibrated" in warnings(r) for r in results])
+
+    coverage, alarms = rates()
+    assert coverage > 0.9
+    assert alarms < 0.04
+    coverage, alarms = rates(cluster=None)
+    assert coverage < 0.7
+    assert alarms > 0.3
+
+
+@pytest.mark.parametrize("shift", [-1.5, 1.5])
+def test_a_gap_that_all_clusters_share_is_warned_of(yearly_model, shift):
+    assert "miscalibrated" in warnings(evaluate(yearly_model, years(10, 1, shift)))
+
+
+def test_copies_of_a_loan_in_its_cluster_add_no_certainty(model):
+    plain = evaluate(model, DATA)
+    copies = take({**DATA, "loan": list(range(500))}, np.repeat(np.arange(500), 9))
+    result = evaluate(model, copies, cluster="loan")
+    for name in ("auc_ci_lower", "auc_ci_upper"):
+        assert result[name] == pytest.approx(plain[name], abs=1e-3)
+    assert result["jeffreys_p_value"] == pytest.approx(plain["jeffreys_p_value"], abs=0.02)
+
+
+def test_clusters_that_agree_by_chance_add_no_certainty(model):
+    twice = {**take(DATA, np.tile(np.arange(500), 2)), "half": [0] * 500 + [1] * 500}
+    plain, result = evaluate(model, twice), evaluate(model, twice, cluster="half")
+    assert result["jeffreys_p_value"] == pytest.approx(
+        t.cdf(norm.ppf(plain["jeffreys_p_value"]), 1)
+    )
+    assert result["auc_ci_lower"] < plain["auc_ci_lower"]
+
+
+def test_a_perfect_ranking_counts_the_clusters_with_events(yearly_model):
+    data = {"year": [1, 2, 3, 3], "x": [2, 2, 0, 1], "e": [9, 9, 0, 0], "n": [9] * 4}
+    assert evaluate(yearly_model, data)["auc_ci_lower"] == pytest.approx(0.025)
+
+
+def test_one_unusual_cluster_does_not_condemn_the_model(yearly_model):
+    data = years(1, seed=1, shift=1.0)
+    assert list(warnings(evaluate(yearly_model, data))) == ["one_cluster"]
+    assert list(warnings(evaluate(yearly_model, data, cluster=None))) == ["miscalibrated"]
+
+
+def test_a_table_without_the_clusters_of_the_fit_is_refused(yearly_model):
+    data = years(3, seed=1)
+    assert (
+        refusal(evaluate, yearly_model, {**data, "year": [None] + [1] * 14}).code
+        == "missing_values"
+    )
+    del data["year"]
+    assert "`cluster`" in refusal(evaluate, yearly_model, data).detail
+    assert evaluate(yearly_model, data, cluster=None)["trials"] == 6000

@@ -6,10 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtri, stdtrit
 
 from app.design.feature import Codes, Floats
 from app.schemas.fit_response import Metrics
+from app.service.validation.clusters import ClusteredRows
 
 # In a fit, equal rows can differ in the last digits of their log-odds, and must still tie.
 _DECIMALS = 10
@@ -87,11 +88,13 @@ class Ranking(NamedTuple):
         gaps = np.abs(events / events[-1] - others / others[-1])
         return min(float(pairs_in_order / (events[-1] * others[-1])), 1.0), float(gaps.max())
 
-    def auc_limits(self, confidence_level: float, squared: "Ranking") -> tuple[float, float] | None:
+    def auc_limits(
+        self, confidence_level: float, squared: "Ranking", rows: ClusteredRows | None
+    ) -> tuple[float, float] | None:
         """Limits from DeLong's variance, on the logit scale. None without two of each outcome.
 
         `squared` counts each trial with the square of its sampling weight. Without such weights
-        it is this ranking itself.
+        it is this ranking itself. `rows` are those of this ranking, if they are in clusters.
         """
         outcomes = [(self.events, squared.events), (self.others, squared.others)]
         if not all(counts.any() for counts, _ in outcomes):
@@ -105,13 +108,23 @@ class Ranking(NamedTuple):
         tail = (1 - confidence_level) / 2
         if not self._outcomes_overlap(with_ties=True):
             # DeLong's variance is 0. But k separate pairs are all ranked rightly with chance AUC^k.
+            if rows is not None:
+                sizes.append(rows.clusters_with_rarer_outcome())
             bound = float(tail ** (1 / min(sizes)))
             return (bound, 1.0) if auc > 0.5 else (0.0, 1 - bound)
         variance = sum(
             squares @ (placement - auc) ** 2 / (counts.sum() ** 2 - squares.sum())
             for (counts, squares), placement in zip(outcomes, placements, strict=True)
         )
-        margin = -ndtri(tail) * math.sqrt(variance) / (auc * (1 - auc))
+        quantile = ndtri(tail)
+        if rows is not None:
+            # Each row's pull on the AUC is summed within its cluster (Obuchowski, 1997).
+            ranks = np.searchsorted(self.log_odds, rows.log_odds)
+            pulls = rows.events * (placements[0][ranks] - auc) / self.events.sum()
+            pulls += (rows.trials - rows.events) * (placements[1][ranks] - auc) / self.others.sum()
+            variance = max(variance, rows.variance_of_sum(pulls))
+            quantile = stdtrit(rows.cluster_count - 1, tail)
+        margin = -quantile * math.sqrt(variance) / (auc * (1 - auc))
         return float(expit(logit(auc) - margin)), float(expit(logit(auc) + margin))
 
     def _outcomes_overlap(self, with_ties: bool) -> bool:
