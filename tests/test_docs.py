@@ -17,12 +17,27 @@ import pytest
 ROOT = Path(__file__).parents[1]
 ADDRESS = "http://127.0.0.1:8000"
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\s*^```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!\w+:)([^)#]+)")
+LINK = re.compile(r"\]\((?!\w+:)([^)]+)\)")
+CODE_BLOCK = re.compile(r"```.*?```", re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
     return [example for example in EXAMPLE.findall(page.read_text()) if ADDRESS in example[0]]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", CODE_BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in LINK.findall(re.sub(r"`[^`\n]*`", "", CODE_BLOCK.sub("", page.read_text()))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
 
 
 def differences(shown, actual, path="answer"):
@@ -71,10 +86,15 @@ def test_the_readme_has_an_example_with_its_answer():
     assert any(answer for _, answer in examples(ROOT / "README.md"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = LINK.findall(re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# A `b_c`, d\n```\n# e\n```\n[1](#a-b_c-d) [2](a.md#e) [3](f.md) [4](a.md)")
+    assert list(broken_links(page)) == ["a.md#e", "f.md"]
 
 
 @pytest.mark.parametrize(
