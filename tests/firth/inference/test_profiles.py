@@ -2,15 +2,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 from scipy.stats import chi2, norm
 
 from app import firth
 from app.firth.inference import main_branch
-from app.firth.likelihood.point import Point
+from app.firth.inference.limits import extend_limits
+from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Stopping
+from app.firth.optimize.search import Search
 from benchmarks.reference import (
     awkward_sample,
+    evaluate,
     highest_maximum,
     local_maximum,
     ordinary_sample,
@@ -67,37 +70,6 @@ def test_limits_and_tests_match_separate_constrained_fits(sample):
     assert found.joint_p_values[0] == pytest.approx(chi2.sf(joint, 2), rel=1e-3)
 
 
-def beyond_single_precision(kind):
-    """Tables large enough for single precision, each with one reason not to use it."""
-    sample, random = ordinary_sample(2, 12_000, 5), np.random.default_rng(0)
-    features, events, trials = sample.x[1:].T.copy(), sample.events, None
-    if kind == "many trials":
-        trials = np.full(12_000, 1e7)
-        events = random.binomial(10**7, expit(features[:, 0] / 1e4 - 1))
-    elif kind == "nearly dependent":
-        features[:, 1] = features[:, 0] + features[:, 1] / 200
-    elif kind == "tiny units":
-        features[:, 1] *= 1e-22
-    elif kind == "vanishing information":
-        features[:, 1] = np.isin(np.arange(12_000), np.flatnonzero(events == 0)[:5])
-    return sample_of(features, events, trials)
-
-
-@pytest.mark.parametrize(
-    "kind", ["many trials", "nearly dependent", "tiny units", "vanishing information"]
-)
-def test_single_precision_is_not_used_where_it_would_show(kind, monkeypatch):
-    sample = beyond_single_precision(kind)
-    quick = firth.profile_inference(firth.fit(sample), 0.999999, [])
-    monkeypatch.setattr(Point, "suits_single_precision", lambda _: False)
-    exact = firth.profile_inference(firth.fit(sample), 0.999999, [])
-    for side in ("lower", "upper"):
-        assert_allclose(
-            (getattr(quick, side) - getattr(exact, side)) / exact.std_errors, 0, atol=1e-4
-        )
-    assert_allclose(quick.statistics, exact.statistics, atol=1e-4, rtol=1e-6)
-
-
 @pytest.mark.parametrize(
     "sample",
     [*map(awkward_sample, range(5)), sample_with_levels(2), sample_with_levels(494, 34, 5)],
@@ -117,6 +89,18 @@ def test_the_safeguarded_way_agrees_with_the_quick_way(sample, monkeypatch):
     slow = firth.profile_inference(fit, 0.9, [[1, 2]])
     for field in ("lower", "upper", "statistics", "joint_statistics"):
         assert_allclose(getattr(slow, field), getattr(quick, field), atol=2e-5, rtol=1e-6)
+
+
+@np.errstate(all="ignore")
+def test_a_limit_whose_step_overshoots_onto_a_low_maximum_is_found_from_inside():
+    fit = firth.fit(awkward_sample(853))
+    top, direction = fit.point, fit.problem.to_caller[1:2]
+    limit = Constraints(direction, np.array([top.value - CRITICAL / 2]), np.array([-1]), [])
+    found = extend_limits(Search(fit.problem, 1), top, limit, top.theta[None])
+    value, score, _ = evaluate(fit.sample, fit.problem.to_caller @ found.points[0])
+    assert found.converged.all()
+    assert 2 * (fit.penalized_log_likelihood - value) == pytest.approx(CRITICAL, abs=1e-4)
+    assert_allclose(np.delete(score * fit.std_errors, 1), 0, atol=1e-2)
 
 
 def test_a_confidence_set_in_two_pieces_is_reported_as_its_hull():

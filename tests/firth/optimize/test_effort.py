@@ -5,6 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
 
 from app import budget, firth
 from app.firth.likelihood.batch import Batch
@@ -114,3 +116,36 @@ def test_many_levels_stay_within_the_memory_that_is_claimed_for_them(levels):
         budget.claim("profile", 3000, len(sample.x))
     budget.allowance.reset(allowed)
     assert np.isfinite(found.lower + found.upper).all()
+
+
+def beyond_single_precision(kind):
+    """Tables large enough for single precision, each with one reason not to use it."""
+    sample, random = ordinary_sample(2, 12_000, 5), np.random.default_rng(0)
+    features, events, trials = sample.x[1:].T.copy(), sample.events, None
+    if kind == "many trials":
+        trials = np.full(12_000, 1e7)
+        events = random.binomial(10**7, expit(features[:, 0] / 1e4 - 1))
+    elif kind == "nearly dependent":
+        features[:, 1] = features[:, 0] + features[:, 1] / 200
+    elif kind == "tiny units":
+        features[:, 1] *= 1e-22
+    elif kind == "vanishing information":
+        features[:, 1] = np.isin(np.arange(12_000), np.flatnonzero(events == 0)[:5])
+    return sample_of(features, events, trials)
+
+
+@pytest.mark.parametrize(
+    ("kind", "most_passes"),
+    [("many trials", 1), ("nearly dependent", 4), ("tiny units", 4), ("vanishing information", 50)],
+)
+def test_single_precision_is_not_relied_on_where_it_fails(kind, most_passes, work, monkeypatch):
+    sample = beyond_single_precision(kind)
+    quick = firth.profile_inference(firth.fit(sample), 0.999999, [])
+    assert work["passes"] <= most_passes
+    monkeypatch.setattr(Point, "suits_single_precision", lambda _: False)
+    exact = firth.profile_inference(firth.fit(sample), 0.999999, [])
+    for side in ("lower", "upper"):
+        assert_allclose(
+            (getattr(quick, side) - getattr(exact, side)) / exact.std_errors, 0, atol=1e-4
+        )
+    assert_allclose(quick.statistics, exact.statistics, atol=1e-4, rtol=1e-6)

@@ -34,7 +34,6 @@ MAXIMA = {
 BRANCHES = {
     "few rows": (awkward_sample(10), 2),
     "few events": (medium(299), 6),
-    "a step that overshoots onto a low maximum": (awkward_sample(853), 1),
     "a limit that bisection cannot reach": (awkward_sample(743), 0),
     "a branch through a lower maximum": (medium(127), 2),
     "a branch beside another branch": (awkward_sample(141), 4),
