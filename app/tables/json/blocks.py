@@ -109,7 +109,7 @@ class _Reader:
             before, after = b'{"data":{%s:[' % start[1], b"]}}"
             (name,) = self._parse(before, b"", after, 0)
             for block in self._blocks():
-                if not cells.extend_with_digits(block):
+                if not cells.extend_with_numbers(block):
                     items = self._parse(before, block, after, len(cells))[name]
                     cells.extend(items, _may_hold_booleans(block))
                 self._limits.check_shape(len(cells), len(columns) + 1)

@@ -10,6 +10,7 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
+import simdjson
 from numpy.typing import NDArray
 
 from app import spool
@@ -22,6 +23,8 @@ NUMBER_TYPES = frozenset({int, float})
 FEW_CELLS = 32
 SINGLE_DIGITS = re.compile(rb"(?: ?\d,){4}")
 _NUMBERS_OR_NULL = NUMBER_TYPES | {NoneType}
+# The first character of text, null, true, false, an object and an array.
+_STARTS_OF_OTHER_VALUES = b'"ntf{['
 
 
 def as_floats(cells: list[Any]) -> Floats | None:
@@ -44,6 +47,35 @@ def _pack_plain(cells: list[Any]) -> NDArray[Any] | None:
         with suppress(struct.error):
             return _packed(cells, code)
     return None
+
+
+def _read_digits(text: bytes) -> NDArray[Any] | None:
+    """Read cells that are one digit each, as flags are."""
+    if not SINGLE_DIGITS.match(text):
+        return None
+    codes = np.frombuffer(text.replace(b" ", b""), np.uint8)
+    digits = codes[::2] - np.uint8(ord("0"))
+    is_digits = len(codes) % 2 == 1 and digits.max() <= 9 and (codes[1::2] == ord(",")).all()
+    return digits if is_digits else None
+
+
+def _read_numbers(text: bytes) -> NDArray[Any] | None:
+    """Read cells that are all numbers. Making no Python object of each saves most of the time."""
+    if not text.strip() or any(start in text for start in _STARTS_OF_OTHER_VALUES):
+        return None
+    has_floats = any(mark in text for mark in b".eE")
+    try:
+        cells: Any = simdjson.Parser().parse(b"[%b]" % text)
+        packed = cells.as_buffer(of_type="d" if has_floats else "i")
+    except (ValueError, TypeError, RuntimeError):
+        return None  # The usual parser will read the cells, or say what is wrong with them.
+    numbers = np.frombuffer(packed, np.float64 if has_floats else np.int64)
+    return None if _may_be_rounded(numbers) else numbers
+
+
+def _may_be_rounded(numbers: NDArray[Any]) -> bool:
+    """A float would round a long loan id."""
+    return numbers.dtype == float and bool((abs(numbers) >= EXACT_INTEGERS).any())
 
 
 class NumberFile:
@@ -80,16 +112,13 @@ class PackedCells:
                 self._has_floats = self._has_floats or float in map(type, cells)
             self._add(block)
 
-    def extend_with_digits(self, text: bytes) -> bool:
-        """Add a block straight from its JSON if each cell is one digit, as flags are."""
-        if not SINGLE_DIGITS.match(text):
+    def extend_with_numbers(self, text: bytes) -> bool:
+        """Add a block straight from its JSON if each cell is a number, and tell whether it was."""
+        if (numbers := _read_digits(text)) is None and (numbers := _read_numbers(text)) is None:
             return False
-        codes = np.frombuffer(text.replace(b" ", b""), np.uint8)
-        digits = codes[::2] - np.uint8(ord("0"))
-        is_digits = len(codes) % 2 == 1 and digits.max() <= 9 and (codes[1::2] == ord(",")).all()
-        if is_digits:
-            self._add(digits)
-        return bool(is_digits)
+        self._has_floats = self._has_floats or numbers.dtype == float
+        self._add(numbers)
+        return True
 
     def _add(self, block: Block) -> None:
         self._length += len(block)
@@ -124,9 +153,7 @@ def _pack(cells: list[Any], may_hold_booleans: bool) -> Block:
             return cells
         first_copies: dict[str | None, str | None] = {}
         return list(map(first_copies.setdefault, cells, cells))
-    # A float would round a long loan id.
-    is_rounded = numbers.dtype == float and (abs(numbers) >= EXACT_INTEGERS).any()
-    return cells if is_rounded else numbers
+    return cells if _may_be_rounded(numbers) else numbers
 
 
 def _values(block: Block, has_floats: bool) -> list[Any]:

@@ -100,6 +100,8 @@ def test_too_many_rows_are_refused_before_the_rest_is_read():
         [0, 1, 1, 0, 0, 10],
         [-0.5, 1e-300, 7],
         [2**53 + 1, -3],
+        [2**53 + 1, 0.5],
+        [2**63 + 1, 5],
         [2**63 + 1, None, 5],
         [None, 4],
     ],
@@ -111,6 +113,18 @@ def test_blocks_keep_every_number(monkeypatch, huge_bytes, cells):
         table = from_json(in_blocks(json.dumps({"data": data}).encode())[1])
         assert table.sent_values("x") == cells
         np.testing.assert_array_equal(table.numbers("x").values, np.array(cells, float))
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.floats(allow_nan=False, allow_infinity=False).map(repr)
+    | st.from_regex(r"-?[0-9]{1,22}(\.[0-9]{0,30})?([eE][-+]?[0-9]{1,3})?", fullmatch=True)
+    | st.sampled_from(["-0", "+1", ".5", "1 2", "", "[1]", "[]", "null", str(2**53 + 1)]),
+    st.sampled_from(["12", "0.25"]),
+)
+def test_a_cell_among_numbers_is_read_or_refused_as_in_a_small_body(cell, usual):
+    text = ('{"data": {"x": [' + ",".join([usual] * 99 + [cell] + [usual] * 99) + "]}}").encode()
+    assert outcome(in_blocks, text) == outcome(whole, text)
 
 
 def test_a_misspelt_key_is_found_among_blocks():
