@@ -7,7 +7,8 @@ from app.errors import TooLargeError
 GIB = 1 << 30
 
 
-@dataclass(frozen=True, slots=True)
+# It is pickled with every job, and slots would make that several times slower.
+@dataclass(frozen=True)
 class Limits:
     """The defaults admit 1,000,000 rows by 50 features in every format."""
 

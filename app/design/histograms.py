@@ -23,7 +23,7 @@ def histograms(columns: Sequence[Floats], trials: Floats) -> list[Histogram]:
     Every fit does this for every number, so the breaks come from a sample and are rounded
     together. The counts are exact.
     """
-    total = float(trials.sum())
+    total = float(np.add.reduce(trials))
     if total < 2 * FEWEST_TRIALS_PER_BIN:
         return [_count(values, trials, []) for values in columns]
     are_single = np.count_nonzero(trials == 1) == len(trials)
@@ -31,22 +31,21 @@ def histograms(columns: Sequence[Floats], trials: Floats) -> list[Histogram]:
     rows = slice(None) if is_complete else _sample_rows(trials, total)
     ordered = np.array([values[rows] for values in columns])
     ordered.sort()
-    sizes = np.count_nonzero(ordered == ordered, axis=1).tolist()  # NaN is unequal, and sorts last.
+    sizes = np.add.reduce(ordered == ordered, axis=1).tolist()  # NaN is unequal, and sorts last.
 
     found: list[Histogram] = []
     deciles = _round_deciles(ordered, sizes)
-    for values, sample, size, candidates in zip(columns, ordered, sizes, deciles, strict=True):
+    for row, (size, candidates) in enumerate(zip(sizes, deciles.tolist(), strict=True)):
         # One break for each place in the sample, and none that would leave a bin empty.
-        by_place = dict(
-            zip(sample.searchsorted(candidates).tolist(), candidates.tolist(), strict=True)
-        )
+        places = ordered[row].searchsorted(deciles[row]).tolist()
+        by_place = dict(zip(places, candidates, strict=True))
         by_place.pop(0, None)
         breaks = list(by_place.values())
         if is_complete:
             counts = [float(stop - start) for start, stop in pairwise([0, *by_place, size])]
             found.append({"breaks": breaks, "trials": counts})
         else:
-            found.append(_count(values, None if are_single else trials, breaks))
+            found.append(_count(columns[row], None if are_single else trials, breaks))
     return found
 
 
@@ -76,9 +75,10 @@ def _round_deciles(ordered: Floats, sizes: list[int]) -> Floats:
     low, high = ordered[np.arange(len(sizes))[:, None, None], places].swapaxes(0, 1)
     # A run of equal values stays whole: its break goes above it, or below if it is the last.
     is_tie = (low == high) & (places[:, 1] > 0)
-    for row in is_tie.any(axis=1).nonzero()[0].tolist():
-        sample, tied = ordered[row, : sizes[row]], is_tie[row]
-        high[row, tied] = sample.take(sample.searchsorted(low[row, tied], "right"), mode="clip")
+    for row in set(is_tie.nonzero()[0].tolist()):
+        sample = ordered[row, : sizes[row]]
+        above = sample.take(sample.searchsorted(low[row], "right"), mode="clip")
+        np.copyto(high[row], above, where=is_tie[row])
     breaks = roundest(low.ravel(), high.ravel()).reshape(low.shape)
     breaks.sort()
     return breaks

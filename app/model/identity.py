@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import ormsgpack
 from app.schemas.model import ModelDocument
 
 _NOT_ENCODED = ("id", "covariance", "covariance_root")
-_NOT_CANONICAL = (b"null", b"-0.0,", b"-0.0]", b"-0.0}")
+_NEGATIVE_ZERO = re.compile(rb"-0\.0[,\]}]")
 
 
 def _canonical(value: Any) -> Any:
@@ -29,7 +30,7 @@ def _canonical_fields(document: ModelDocument) -> dict[str, Any]:
     fields = {k: v for k, v in document.items() if v is not None and k not in _NOT_ENCODED}
     fields["outcome"] = _canonical(fields["outcome"])
     text = orjson.dumps(fields)
-    return _canonical(fields) if any(sign in text for sign in _NOT_CANONICAL) else fields
+    return _canonical(fields) if b"null" in text or _NEGATIVE_ZERO.search(text) else fields
 
 
 def _encode(fields: dict[str, Any]) -> bytes:

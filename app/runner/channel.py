@@ -93,7 +93,8 @@ def _begin_sending(link: socket.socket, message: Any, files: Sendable) -> memory
     """Send as much as the socket takes at once, and return the rest."""
     pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     frame = _LENGTH.pack(len(pickled)) + pickled
-    sent = socket.send_fds(link, [frame], [file.fileno() for file in files])
+    descriptors = [file.fileno() for file in files]
+    sent = socket.send_fds(link, [frame], descriptors) if files else link.send(frame)
     return memoryview(frame)[sent:]
 
 

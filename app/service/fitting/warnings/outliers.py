@@ -29,19 +29,20 @@ def high_leverage(analysis: Analysis) -> Notice | None:
     if len(leverages) < _FEWEST_VALUES or leverages.max() <= _HIGH_LEVERAGE:
         return None
     trials = training.exposure.as_sampled(training.counts.trials)
-    used = np.flatnonzero(trials)
-    per_trial = leverages[used] / np.maximum(trials[used], 1)
-    ranked = np.flatnonzero(per_trial > _HIGH_LEVERAGE)
-    ranked = ranked[np.argsort(-per_trial[ranked], kind="stable")]
+    used = trials.nonzero()[0]
+    per_trial = leverages / np.maximum(trials, 1)
+    suspects = used[per_trial[used] > _HIGH_LEVERAGE]
     features = [name for name, f in training.design.features.items() if f.type == "numeric"]
-    if not len(ranked) or not features:
+    if not len(suspects) or not features:
         return None
 
-    positions = np.array([[training.design.terms[name,][0]] for name in features])
-    usual = training.x[positions, used[:: max(1, len(used) // _ENOUGH_ROWS)]]
-    is_far = _is_far(training.x[positions, used[ranked]], usual)
-    if not len(ranked := ranked[is_far.any(axis=0)]):
+    positions = np.array([training.design.terms[name,][0] for name in features])
+    usual = training.x.take(used[:: max(1, len(used) // _ENOUGH_ROWS)], axis=1)
+    is_far = _is_far(training.x[positions[:, None], suspects], usual.take(positions, axis=0))
+    if not np.count_nonzero(is_far):
         return None
+    far = suspects[is_far.any(axis=0)]
+    ranked = far[np.argsort(-per_trial[far], kind="stable")]
     columns = [name for name, rows in zip(features, is_far, strict=True) if rows.any()]
     message = (
         f"In {counted(len(ranked), 'row')}, {names(columns)} is far outside the range of the "
@@ -50,13 +51,13 @@ def high_leverage(analysis: Analysis) -> Notice | None:
         "error or a code such as 99999. If the value is right, use `encoding.bins` or "
         "`encoding.transform` on the feature."
     )
-    return notice("high_leverage", message, columns=columns, rows=training.table_rows(used[ranked]))
+    return notice("high_leverage", message, columns=columns, rows=training.table_rows(ranked))
 
 
 def _is_far(suspects: Floats, usual: Floats) -> NDArray[np.bool_]:
     """Both have a row for each feature. Repeats count once, or many zeros would leave no range."""
     usual = np.sort(usual)
-    ranks = np.cumsum(usual[:, 1:] > usual[:, :-1], axis=1)
+    ranks = (usual[:, 1:] > usual[:, :-1]).cumsum(axis=1)
     distinct = ranks[:, -1:] + 1
     trimmed = np.ceil(_TRIMMED_SHARE * distinct)
     features = np.arange(len(usual))
