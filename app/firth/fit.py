@@ -12,9 +12,10 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, whiten
 from app.firth.matrices import inflation
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import FEW_ROWS_FOR_FIT
 from app.firth.optimize.fisher_scoring import Convergence, fisher_scoring
 from app.firth.optimize.maxima import find_maxima
-from app.firth.optimize.search import FEW_ROWS_FOR_FIT, FINAL, Search
+from app.firth.optimize.search import FINAL, Search
 from app.firth.optimize.starts import null_start, warm_start
 from app.firth.sample import Array, Indices, Sample
 

@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from app.firth.sample import Array
 from app.firth.threads import map_blocks
 
+# A block of this many rows stays in the processor's cache while it is factored.
 QR_BLOCK_ROWS = 2048
 # A divisor of at least this turns 0 / 0 into 0.
 TINY = float(np.finfo(float).tiny)

@@ -13,9 +13,10 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS, Counts
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import FEW_ROWS_FOR_FIT, MAX_ROUNDS, needs_broad_search
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions, Stopping
-from app.firth.optimize.search import FEW_ROWS_FOR_FIT, MAX_ROUNDS, Search, join, needs_broad_search
+from app.firth.optimize.search import Search, join
 from app.firth.optimize.starts import warm_start
 from app.firth.sample import Array, Sample
 

@@ -12,17 +12,9 @@ from app.firth.inference.limits import extend_limits
 from app.firth.likelihood.point import Point
 from app.firth.optimize.aimed_starts import Starts
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS
 from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import (
-    FINAL,
-    MAX_RIVALS,
-    MAX_ROUNDS,
-    NARROW_AIM,
-    WIDE_AIM,
-    Search,
-    join,
-    nearest_starts,
-)
+from app.firth.optimize.search import FINAL, Search, join, nearest_starts
 from app.firth.sample import Array, Indices
 
 # For each problem of a table that needs a broad search.
@@ -59,8 +51,9 @@ class Branches:
     def _propose_starts(self, which: Indices) -> list[Starts]:
         held, top = self.problems.take(which), self.maxima[0]
         points, _, max_variances, converged = self.found.take(which)
-        aim = WIDE_AIM if self.search.is_hard else NARROW_AIM
-        starts = self.search.aimed(held, points, max_variances * converged, aim, top)
+        starts = self.search.aimed(
+            held, points, max_variances * converged, self.search.branch_aim, top
+        )
         if self.search.is_broad and starts:
             wanted = self.search.scattered(points, top, RANDOM_STARTS)
             starts.append(nearest_starts(held, points, wanted, top.inverse))

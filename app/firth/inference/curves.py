@@ -10,6 +10,7 @@ from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Stopping, maximise
 from app.firth.sample import Array
 
+# Enough points for a smooth curve, reaching well past the usual limits.
 POINTS_EACH_SIDE = 6
 STANDARD_ERRORS_EACH_SIDE = 3.5
 # Under separation the ordinary likelihood only approaches its bound; a picture needs few digits.

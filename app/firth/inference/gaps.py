@@ -4,15 +4,22 @@ import numpy as np
 
 from app.firth.likelihood.point import Point
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.search import EXPLORING, MAX_RIVALS, Search, nearest_starts
+from app.firth.optimize.effort import MAX_RIVALS
+from app.firth.optimize.search import EXPLORING, Search, nearest_starts
 from app.firth.sample import Array, Mask
 
 # The points between two maxima at which a profile is looked at.
 PROBES = 16
 
 
-def find_gaps(search: Search, maxima: list[Point], limits: Constraints) -> tuple[int, ...]:
-    """The positions of the `limits` whose profile dips below its cut-off between two maxima."""
+def find_gaps(search: Search, maxima: list[Point], problems: Constraints) -> tuple[int, ...]:
+    """The combinations whose profile dips below its cut-off between two maxima.
+
+    `problems` begins with their lower limits, and has as many upper ones.
+    """
+    if len(maxima) == 1:
+        return ()
+    limits = problems.take(np.arange(np.count_nonzero(problems.is_limit) // 2))
     top, has_gap = maxima[0], np.zeros(len(limits.cutoffs), dtype=bool)
     for rival in maxima[1 : MAX_RIVALS + 1]:
         # Nearer to the estimate than this, a profile cannot have fallen to its cut-off.

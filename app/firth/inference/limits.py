@@ -4,8 +4,9 @@ import numpy as np
 
 from app.firth.likelihood.point import Point
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import MAX_ROUNDS
 from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import EXPLORING, FINAL, MAX_ROUNDS, Search
+from app.firth.optimize.search import EXPLORING, FINAL, Search
 from app.firth.sample import Array
 
 # Enough to stride out some standard errors and then halve the stride a few times.

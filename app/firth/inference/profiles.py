@@ -11,8 +11,10 @@ from app.firth.inference.branches import Branches
 from app.firth.inference.gaps import find_gaps
 from app.firth.inference.main_branch import solve_main_branch
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import MAX_ROUNDS, may_have_several_solutions
 from app.firth.optimize.maxima import add_maxima, find_maxima, rank_maxima
-from app.firth.optimize.search import EXPLORING, Search, may_have_several_solutions
+from app.firth.optimize.quasi_newton import Solutions, slack
+from app.firth.optimize.search import EXPLORING, Search
 from app.firth.sample import Array
 
 Groups = Sequence[Sequence[int]]
@@ -38,27 +40,38 @@ def solve_profiles(
 
     A limit is where the likelihood-ratio statistic equals that row's critical value.
     """
-    top, count = fit.point, len(combinations)
-    directions = combinations @ fit.problem.to_caller
-    problems = _list_problems(directions, top.value - critical_values / 2, groups)
-    search, maxima = Search(fit.problem, len(problems.cutoffs)), [top, *fit.others]
-    found = solve_main_branch(search, fit.problem, top, problems)
-    gaps: tuple[int, ...] = ()
-    is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
-    if is_in_doubt or fit.others or not found.converged.all():
-        moved = Branches(search, maxima, problems, found).raise_all()
-        # A point above the maximum proves a higher one. On a hard table a new branch may too.
-        is_lead = found.values > top.value + 1e-6
-        is_lead[moved] |= search.is_hard
-        if is_lead.any() and (better := _with_new_maxima(fit, search, found.points[is_lead])):
-            return solve_profiles(better, combinations, critical_values, groups)
-        found.points[~found.converged] = found.values[~found.converged] = np.nan
-        if fit.others:
-            gaps = find_gaps(search, maxima, problems.take(np.arange(count)))
+    for remaining in reversed(range(MAX_ROUNDS)):
+        directions = combinations @ fit.problem.to_caller
+        problems = _list_problems(directions, fit.point.value - critical_values / 2, groups)
+        search = Search(fit.problem, len(problems.cutoffs))
+        found, leads = _solve(fit, search, problems)
+        better = _with_new_maxima(fit, search, leads) if remaining and len(leads) else None
+        if better is None:
+            break
+        fit = better
+
+    count = len(combinations)
+    drops = fit.point.value - found.values
+    # A solution that is still above the maximum, by more than rounding, is no answer.
+    is_missing = ~found.converged | (drops < -slack(found.values))
+    found.points[is_missing] = drops[is_missing] = np.nan
     lower, upper = np.vecdot(found.points[: 2 * count].reshape(2, count, -1), directions)
-    # A test at the estimate itself can come out above it by rounding.
-    statistics = 2 * np.abs(top.value - found.values[2 * count :])
-    return Profiles(fit, lower, upper, statistics, gaps)
+    gaps = find_gaps(search, [fit.point, *fit.others], problems)
+    return Profiles(fit, lower, upper, 2 * np.maximum(drops[2 * count :], 0.0), gaps)
+
+
+def _solve(fit: Fit, search: Search, problems: Constraints) -> tuple[Solutions, Array]:
+    """The solutions on the highest branches found, and those that may lead to a new maximum."""
+    top = fit.point
+    found = solve_main_branch(search, fit.problem, top, problems)
+    is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
+    if not is_in_doubt and not fit.others and found.converged.all():
+        return found, found.points[:0]
+    moved = Branches(search, [top, *fit.others], problems, found).raise_all()
+    # A point above the maximum proves a higher one. On a hard table a new branch may lead to one.
+    is_lead = found.values > top.value
+    is_lead[moved] |= search.is_hard
+    return found, found.points[is_lead]
 
 
 def _with_new_maxima(fit: Fit, search: Search, starts: Array) -> Fit | None:

@@ -59,17 +59,15 @@ class Batch:
     """Evaluates the objective at up to `size` points at a time.
 
     With a `reference`, the costly products are taken in single precision, as differences from that
-    point. With `counts`, each point has trials of its own. Without `penalized`,
-    the objective is the ordinary log-likelihood.
+    point. With `counts`, each point has trials of its own. Without `penalized`, the objective is
+    the ordinary log-likelihood.
     """
 
     def __init__(
         self, rows: Rows, points: int, reference: Point | None = None, penalized: bool = True
     ) -> None:
-        self.rows, self.point_cost = (
-            rows,
-            rows.pass_cost + ROW_COST * (len(rows) + len(rows.x) ** 2),
-        )
+        self.rows = rows
+        self.point_cost = rows.pass_cost + ROW_COST * (len(rows) + len(rows.x) ** 2)
         width = len(rows.dense_x)
         # The information matrices of a batch take about as much memory as the design at most.
         affordable = max(BLOCK_CELLS, rows.dense_x.size) // (len(rows.x) * (width + 1))
@@ -85,6 +83,7 @@ class Batch:
 
     def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation:
         values, inverses, row_values = self._first_sweep(points, counts)
+        # For each block and point: the largest q, the largest h, and the largest hq.
         largest = np.zeros((3, len(self._blocks), len(points)))
 
         def second_sweep(block: int) -> Sequence[Array]:
@@ -118,11 +117,9 @@ class Batch:
     ) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
         """The objective and I⁻¹, and a function that gives a block's state for the second sweep."""
         reference, precision = self._reference, np.float32 if self._reference else np.float64
-        blocks = (
-            self._blocks
-            if counts is None
-            else self.rows.with_counts(counts).blocks(self._block_width)
-        )
+        blocks = self._blocks
+        if counts is not None:
+            blocks = self.rows.with_counts(counts).blocks(self._block_width)
         kept: dict[int, tuple[Prediction, Array]] = {}
 
         def sums(block: int) -> Sequence[Array]:

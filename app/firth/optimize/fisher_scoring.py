@@ -14,6 +14,7 @@ from app.firth.sample import Array
 TOLERANCE = 1e-7
 # A decrement that has stopped falling at this level is rounding in the gradient.
 STALLED_DECREMENT = 1e-6
+# Bounds on the work for data that is too extreme to converge.
 MAX_PASSES = 200
 MAX_HALVINGS = 30
 # Below this many multiplications in a pass, calling numpy costs more than the arithmetic does.
@@ -53,7 +54,8 @@ def fisher_scoring(rows: Rows, start: Array, penalized: bool = True) -> Converge
 
 def _iterate(evaluate: EvaluatePoint, point: Point) -> Convergence | None:
     """Step by I⁻¹g, with a line search and a secant estimate of the penalty's curvature."""
-    inverse, last_decrement = point.inverse, math.inf
+    inverse: Array = point.inverse
+    last_decrement = math.inf
     for passes in range(1, MAX_PASSES):
         step = inverse.dot(point.gradient)
         if not step.dot(point.gradient) > 0:

@@ -6,17 +6,15 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.optimize.aimed_starts import Starts
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.fisher_scoring import fisher_scoring
-from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import (
+from app.firth.optimize.effort import (
     FEW_ROWS_FOR_FIT,
     MAX_RIVALS,
     MAX_ROUNDS,
-    Search,
-    join,
     may_have_several_solutions,
-    nearest_starts,
 )
+from app.firth.optimize.fisher_scoring import fisher_scoring
+from app.firth.optimize.quasi_newton import Solutions
+from app.firth.optimize.search import Search, join, nearest_starts
 from app.firth.sample import Array, Mask
 
 # Round each maximum of a table that needs a broad search.

@@ -158,6 +158,12 @@ def _solve_batch(
             going |= shortening < 1
 
 
+def slack(values: Array) -> Array:
+    """How far rounding may have moved these values of the objective."""
+    allowed: Array = SLACK + np.spacing(16 * np.abs(values))
+    return allowed
+
+
 def _take(lines: Lines, which: Indices) -> Lines:
     return type(lines)._make([field[which] for field in lines])
 
@@ -242,7 +248,7 @@ def _shortening(
     """The share of each step to try again: 1 where it raised f + λa'θ. None if they all did."""
     pulls = steps.multipliers * np.vecdot(constraints.directions, steps.moves)
     gains = there.values - now.values + pulls
-    gained = gains > -SLACK - np.spacing(16 * np.abs(now.values))
+    gained = gains > -slack(now.values)
     if np.count_nonzero(gained) == len(gained):
         return None
     # Go to the top of the parabola through what is known, within the usual safeguards.

@@ -14,31 +14,15 @@ from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.matrices import inverse_root
 from app.firth.optimize.aimed_starts import Aim, Starts, aimed_starts
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.effort import FEW_ROWS, FIT_AIM, NARROW_AIM, WIDE_AIM, needs_broad_search
 from app.firth.optimize.outliers import Outliers, find_outliers
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
 from app.firth.optimize.suspects import SUSPECTS, find_suspects
 from app.firth.sample import Array, Indices, Mask
 
-# In a smaller table several rows easily move together, which no start aimed at one row foresees.
-# The estimate itself is less prone to that than a limit, which lies where information is thinner.
-FEW_ROWS, FEW_ROWS_FOR_FIT = 150, 100
-# So they do where the rarer outcome has fewer trials than this for each column.
-FEW_EVENTS = 0.75
-# Nine in ten other maxima show with this little stretch, and most tables then need few starts.
-NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_variance=100.0, release_distances=(2.0,))
-WIDE_AIM = Aim(
-    np.array([1.0, 2.0, 4.0, 8.0, 32.0]),
-    modes=4,
-    release_variance=9.0,
-    release_distances=(1.0, 4.0),
-)
-# The estimate matters most and is only one problem, so it always gets every stretch.
-FIT_AIM = WIDE_AIM._replace(release_distances=(1.0,))
-# Each doubtful row can double the number of maxima. So a search has only so many rounds, and
-# starts from only so many of the highest maxima at a time.
-MAX_ROUNDS, MAX_RIVALS = 8, 4
-# Enough to tell which local solution a start leads to, and enough to report.
+# Close enough to tell which local solution a start leads to.
 EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
+# Close enough to report: it leaves about 1e-5 of error in a limit or a statistic.
 FINAL = Stopping(tolerance=4e-3, max_steps=200)
 # A start has failed once the row that it moved is back within this much of its old log-odds.
 RETURNED = 1.0
@@ -69,6 +53,10 @@ class Search:
     def fit_aim(self) -> Aim:
         return WIDE_AIM if self.is_hard else FIT_AIM
 
+    @property
+    def branch_aim(self) -> Aim:
+        return WIDE_AIM if self.is_hard else NARROW_AIM
+
     @cached_property
     def _random(self) -> np.random.Generator:
         return np.random.default_rng(0)
@@ -94,9 +82,8 @@ class Search:
         """The problems whose starts lead higher than their solution, and the best end of each."""
         ends = self.explore(held, starts, found.points, found.values)
         # A smaller gain is within the error of an end that is the same solution.
-        (higher,) = (
-            ends.values > found.values[starts.owners] + EXPLORING.tolerance**2 / 10
-        ).nonzero()
+        gains = ends.values - found.values[starts.owners]
+        (higher,) = (gains > EXPLORING.tolerance**2 / 10).nonzero()
         if len(higher) > 1:
             higher = higher[np.argsort(-ends.values[higher])]
             higher = higher[np.unique(starts.owners[higher], return_index=True)[1]]
@@ -125,11 +112,10 @@ class Search:
             which = doubtful[first : first + most]
             held, at = constraints.take(which), points[which]
             suspects = find_suspects(self.batch, self._outliers.twins, held, at, aim.least_variance)
-            if len(suspects.owners) and len(
-                (aimed := aimed_starts(suspects, at, aim, searched)).owners
-            ):
+            if len(suspects.owners):
+                aimed = aimed_starts(suspects, at, aim, searched)
                 starts.append(aimed._replace(owners=which[aimed.owners]))
-        return starts
+        return [each for each in starts if len(each.owners)]
 
     def scattered(self, points: Array, top: Point, count: int) -> Array:
         """Random points round each one (k x count x p), at several distances and steepnesses.
@@ -142,18 +128,6 @@ class Search:
         noise = self._random.standard_normal((*shape, len(root))) @ root
         moved = points[:, None] + noise * 2.0 ** self._random.uniform(-2.0, 1.5, (*shape, 1))
         return moved * 2.0 ** self._random.uniform(-1.0, 3.0, (*shape, 1))
-
-
-def may_have_several_solutions(problem: Problem, max_variance: float) -> bool:
-    """False where it is proven, from the largest q at some solutions, that they are the highest."""
-    if max_variance <= PROVEN_VARIANCE:
-        return False
-    return len(problem.rows) >= FEW_ROWS or not problem.is_saturated()
-
-
-def needs_broad_search(rows: int, rarer_outcomes: float, columns: int, few_rows: int) -> bool:
-    """Whether random starts must join the aimed ones."""
-    return rows < few_rows or rarer_outcomes < FEW_EVENTS * columns
 
 
 def nearest_starts(held: Constraints, points: Array, wanted: Array, inverse: Array) -> Starts:

@@ -12,6 +12,7 @@ from app.firth.optimize.fisher_scoring import MAX_MOVE, is_costly
 from app.firth.sample import Array
 from app.firth.threads import sum_blocks
 
+# A start that needs more steps than this is left to the exact passes.
 MAX_CHEAP_STEPS = 12
 # The first step's model of the log-odds holds up to about this variance.
 MAX_FIRST_VARIANCE = 1.5
