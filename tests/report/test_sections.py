@@ -113,6 +113,7 @@ def test_contrasts_and_clusters_are_reported():
     ((name, estimate, *_),) = page.table("coefficients", 1)
     assert (name, value(estimate)) == ("C against B", pytest.approx(c - b, abs=1e-3))
     assert "allow for 20 clusters" in page.text("verdict")
+    assert "The clusters were split" in page.text("validation")
 
 
 def test_the_rows_of_a_file_are_numbered_as_in_a_spreadsheet():

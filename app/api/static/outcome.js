@@ -34,7 +34,8 @@ export function reconcileOutcome() {
   $("individual-fields").hidden = isGrouped;
   $("grouped-fields").hidden = !isGrouped;
   const summary = columns.find(({ name }) => name === $("outcome").value)?.summary;
-  const levels = summary?.distinct <= MOST_STATUSES ? (summary.levels ?? []) : [];
+  const levels = summary?.distinct <= MOST_STATUSES ? [...(summary.levels ?? [])] : [];
+  if (summary?.kind === "numeric") levels.sort((a, b) => a - b);
   const hasStatuses = !isGrouped && levels.length > 0 && (levels.length > 2 || summary.missing > 0);
   offerStatuses(hasStatuses ? [...levels, ...(summary.missing ? [null] : [])] : []);
   offerEvents(summary, levels);

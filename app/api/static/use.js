@@ -24,12 +24,24 @@ export function useModel(document, scale) {
 
 const columnNames = () => applicants.table.columns.map(({ name }) => name);
 
+/** As in the service, the names in a CSV or a sheet match in any letter case. */
+function hasColumn(wanted) {
+  const fold = (name) => (applicants.table.lines ? name.toLowerCase() : name);
+  return columnNames().map(fold).includes(fold(wanted));
+}
+
 function showApplicants() {
   $("score-answer").replaceChildren();
   if (!applicants.table) return;
   $("score-form").hidden = false;
   offer($("keep"), columnNames(), "All");
-  $("evaluate").hidden = !columnNames().includes(model.outcome.column ?? model.outcome.events);
+  $("evaluate").hidden = !hasColumn(model.outcome.column ?? model.outcome.events);
+  // Without the fit's clusters the limits may be too narrow, so the user must agree to that.
+  const lacksCluster = Boolean(model.cluster) && !hasColumn(model.cluster);
+  offerIf($("independent"), lacksCluster && !$("evaluate").hidden);
+  $("lacked-cluster").textContent = model.cluster;
+  $("independent").checked = false;
+  $("evaluate").disabled = lacksCluster;
 }
 
 /** Send the applicants with the model, and show what `present` makes of the answer. */
@@ -50,6 +62,8 @@ const scoreFields = () => ({
   reasons: $("reasons").checked && model.outcome.event_is ? {} : undefined,
   confidence_level: $("limits").checked ? CONFIDENCE_LEVEL : undefined,
 });
+
+const evaluateFields = () => ({ ...readFields($("score-form")), cluster: $("independent").checked ? null : undefined });
 
 function saveScores({ blob, header }) {
   const name = `${applicants.file.name.replace(/\.[^.]*$/, "")}-scores.csv`;
@@ -77,8 +91,9 @@ $("score-form").addEventListener("submit", (event) => {
 $("stability").addEventListener("click", () => {
   sendApplicants("v1/stability", () => ({}), asJson("psi"), "Comparing…", (answer) => stabilityFindings(answer, applicants));
 });
+$("independent").addEventListener("change", () => ($("evaluate").disabled = !$("independent").checked));
 $("evaluate").addEventListener("click", () => {
-  sendApplicants("v1/evaluate", () => readFields($("score-form")), asJson("brier"), "Testing…", (answer) => evaluationFindings(answer, applicants));
+  sendApplicants("v1/evaluate", evaluateFields, asJson("brier"), "Testing…", (answer) => evaluationFindings(answer, applicants));
 });
 $("download-scorecard").addEventListener("click", () => download("v1/export/scorecard", {}, asCsv, "-scorecard.csv", ({ blob }) => blob));
 $("sql-form").addEventListener("submit", (event) => {

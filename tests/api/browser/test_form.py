@@ -211,3 +211,19 @@ def test_a_call_shows_progress_and_can_be_cancelled(page, server):
     press(page, "Cancel")
     expect(page.get_by_role("status")).to_have_text("Cancelled.")
     expect(page.get_by_role("button", name="Get the report")).to_be_focused()
+
+
+def test_numeric_statuses_are_listed_in_order(page, server, tmp_path):
+    path = write_csv(tmp_path / "t.csv", ["late", "x"], [(90, 1), (0, 2), (120, 3), (30, 4)])
+    fill_in(page, server, path, "late", [])
+    expect(page.locator("#statuses bdi")).to_have_text(["0", "30", "90", "120"])
+
+
+def test_a_feature_in_use_is_not_greyed_by_an_option_that_is_ruled_out(page, server):
+    fill_in(page, server, LOANS, "status", ["income", "grade"], event="default")
+    options_of(page, "income").get_by_label("Transform").select_option("log")
+    income, grade, status = (
+        column(page, name).locator(".tick").first.evaluate("tick => getComputedStyle(tick).color")
+        for name in ("income", "grade", "status")
+    )
+    assert income == grade != status

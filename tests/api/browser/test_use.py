@@ -74,6 +74,19 @@ def test_a_second_file_is_compared_and_tested(page, server):
     expect(page.locator("#score-answer")).to_contain_text(f"limits){in_sample_auc} (")
 
 
+def test_a_file_without_the_fits_clusters_is_tested_only_by_consent(page, server, tmp_path):
+    rows = [(int(row % 7 == 0), row % 5, row % 12) for row in range(120)]
+    fill_in(page, server, write_csv(tmp_path / "a.csv", ["bad", "x", "year"], rows), "bad", ["x"])
+    unfold(page, "Weights, offset")
+    page.get_by_label("Rows that belong together").select_option("year")
+    get_report(page)
+    choose_applicants(page, write_csv(tmp_path / "b.csv", ["BAD", "x", "other"], rows))
+    expect(page.get_by_role("button", name="Test on its outcomes")).to_be_disabled()
+    page.get_by_label("since this file lacks year").check()
+    press(page, "Test on its outcomes")
+    expect(page.locator("#score-answer")).to_contain_text("Events observed18")
+
+
 def test_the_model_and_its_query_are_downloaded(page, server):
     report = fit_grades(page, server)
     unfold(page, "Take the model elsewhere")
