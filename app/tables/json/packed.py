@@ -10,11 +10,15 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
-import simdjson
 from numpy.typing import NDArray
 
 from app import spool
 from app.tables.columns import EXACT_INTEGERS, Floats
+
+try:
+    from simdjson import Parser
+except ImportError:  # It has no wheel for Python 3.14, where orjson reads these columns too.
+    Parser = None  # type: ignore[assignment, misc, unused-ignore]
 
 Block = NDArray[Any] | list[Any]
 
@@ -61,11 +65,11 @@ def _read_digits(text: bytes) -> NDArray[Any] | None:
 
 def _read_numbers(text: bytes) -> NDArray[Any] | None:
     """Read cells that are all numbers. Making no Python object of each saves most of the time."""
-    if not text.strip() or any(start in text for start in _STARTS_OF_OTHER_VALUES):
+    if Parser is None or not text.strip() or any(mark in text for mark in _STARTS_OF_OTHER_VALUES):
         return None
     has_floats = any(mark in text for mark in b".eE")
     try:
-        cells: Any = simdjson.Parser().parse(b"[%b]" % text)
+        cells: Any = Parser().parse(b"[%b]" % text)
         packed = cells.as_buffer(of_type="d" if has_floats else "i")
     except (ValueError, TypeError, RuntimeError):
         return None  # The usual parser will read the cells, or say what is wrong with them.

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from app.errors import ServiceError
 from app.limits import Limits
 from app.tables import from_json
-from app.tables.json import blocks, syntax
+from app.tables.json import blocks, packed, syntax
 from app.tables.json.packed import PackedCells
 from tests.calls import refusal
 
@@ -92,6 +92,13 @@ def test_too_many_rows_are_refused_before_the_rest_is_read():
     assert refusal(lambda: in_blocks(text, Limits(max_rows=100))).code == "too_many_rows"
 
 
+@pytest.fixture(params=["as installed", "without simdjson"])
+def each_parser(request, monkeypatch):
+    if request.param == "without simdjson":
+        monkeypatch.setattr(packed, "Parser", None)
+
+
+@pytest.mark.usefixtures("each_parser")
 @pytest.mark.parametrize("huge_bytes", [0, 1 << 20], ids=["on disk", "in memory"])
 @pytest.mark.parametrize(
     "cells",
@@ -132,6 +139,7 @@ def test_a_misspelt_key_is_found_among_blocks():
     assert outcome(in_blocks, text) == ("inconsistent_keys", ["Income", "income"], [200])
 
 
+@pytest.mark.usefixtures("each_parser")
 @pytest.mark.parametrize("ids", [[1.0, 2.0], [1.0, None], [17, None], [2**60 + 1, None], [1, 2]])
 def test_cells_are_given_back_as_they_were_written(ids):
     _, data = in_blocks(json.dumps({"data": {"id": ids * 200}}).encode())
