@@ -1,6 +1,6 @@
 """Check maxima, limits, tests and signs against a slow, independent search, on fresh tables.
 
-    python -m benchmarks.answers [--tables 60] [--seed 50000]
+    python -m benchmarks.answers [--tables 100] [--seed 70000]
 
 The tables come from `sparse_tables`. On each, the limits and the test of two coefficients are
 checked, one of them the coefficient with the most lopsided limits.
@@ -65,8 +65,8 @@ def examine(sample: firth.Sample, chosen: int) -> Counter:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=60, help="of each of the smaller sizes")
-    parser.add_argument("--seed", type=int, default=50_000)
+    parser.add_argument("--tables", type=int, default=100, help="of each of the smaller sizes")
+    parser.add_argument("--seed", type=int, default=70_000)
     options = parser.parse_args()
     threadpool_limits(1)
     with ProcessPoolExecutor() as pool:

@@ -34,7 +34,9 @@ class Branches:
         """Search until no problem moves, and return those that did."""
         everything = np.arange(len(self.found.points))
         starts = self._propose_starts(everything)
-        for rival in self.maxima[1 : MAX_RIVALS + 1]:
+        top, *rivals = self.maxima[: MAX_RIVALS + 1]
+        starts += self.search.releasing_tails(self.problems, self.found.points, top)
+        for rival in rivals:
             starts.append(
                 nearest_starts(self.problems, self.found.points, rival.theta, rival.inverse)
             )

@@ -50,6 +50,9 @@ def _propose_starts(
     if search.is_broad and starts:
         wanted = np.vstack([search.scattered(m.theta[None], m, RANDOM_STARTS) for m in maxima])
         starts.append(nearest_starts(free, origins, wanted, maxima[0].inverse))
+    for at, maximum in enumerate(maxima):
+        releasing = search.releasing_tails(free.take(np.array([at])), origins[at, None], maximum)
+        starts += [each._replace(owners=each.owners + at) for each in releasing]
     return starts
 
 

@@ -1,12 +1,13 @@
 """The values that lie far out in a column of the design, as typing errors and placeholders do."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from app.firth.likelihood.rows import Rows
-from app.firth.sample import Indices
+from app.firth.sample import Array, Indices
 
 # Twins are this many times further from their column's centre than the next row is.
 TWIN_GAP = 3.0
@@ -19,6 +20,8 @@ class Outliers(NamedTuple):
     twins: list[Indices]
     """Each set of rows with one outcome that lie together, far out in one column. A row that is
     wildly far from the next makes a set by itself."""
+    tails: list[Indices]
+    """Each set of several rows that lie beyond a gap in one column, or are wild in it."""
 
 
 def find_outliers(rows: Rows) -> Outliers:
@@ -27,12 +30,22 @@ def find_outliers(rows: Rows) -> Outliers:
     quartiles = sizes[np.arange(len(sizes)), -1 - (sizes > 0).sum(axis=1) // 4]
     outer = sizes[:, len(rows) // 2 - 1 :]
     has_gap = (outer[:, 1:] > TWIN_GAP * outer[:, :-1]) & (outer[:, :-1] > 0)
-    twins = []
-    for column in has_gap.any(axis=1).nonzero()[0]:
-        for low, high in pairwise([*outer[column, :-1][has_gap[column]], np.inf]):
-            # Folding gives the rows of each outcome a sign of their own.
-            for values in (rows.dense_x[column], -rows.dense_x[column]):
-                (members,) = ((low < values) & (values <= high)).nonzero()
-                if len(members) > 1 or values[members].sum() > WILD * low:
-                    twins.append(members)
-    return Outliers(bool((sizes[:, -1] > WILD * quartiles).any()), twins)
+    is_wild = sizes[:, -1] > WILD * quartiles
+    twins: list[Indices] = []
+    tails: list[Indices] = []
+    for column in (has_gap.any(axis=1) | is_wild).nonzero()[0]:
+        values, edges = rows.dense_x[column], outer[column, :-1][has_gap[column]].tolist()
+        twins += _find_twins(values, edges)
+        beyond = ((abs(values) > edge).nonzero()[0] for edge in [*edges, WILD * quartiles[column]])
+        tails += {len(tail): tail for tail in beyond if len(tail) > 1}.values()
+    return Outliers(bool(is_wild.any()), twins, tails)
+
+
+def _find_twins(values: Array, edges: list[float]) -> Iterator[Indices]:
+    """The twins of one column. `edges` are the sizes after which it has a gap."""
+    for low, high in pairwise([*edges, np.inf]):
+        # Folding gives the rows of each outcome a sign of their own.
+        for signed in (values, -values):
+            (members,) = ((low < signed) & (signed <= high)).nonzero()
+            if len(members) > 1 or signed[members].sum() > WILD * low:
+                yield members

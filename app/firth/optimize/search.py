@@ -7,7 +7,7 @@ import numpy as np
 
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.inverses import Inverses
-from app.firth.likelihood.objective import PROVEN_VARIANCE
+from app.firth.likelihood.objective import PROVEN_VARIANCE, Prediction
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.likelihood.rows import BLOCK_CELLS
@@ -15,6 +15,7 @@ from app.firth.matrices import inverse_root
 from app.firth.optimize.aimed_starts import Aim, Starts, aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import FEW_ROWS, FIT_AIM, NARROW_AIM, WIDE_AIM, needs_broad_search
+from app.firth.optimize.fisher_scoring import MAX_MOVE, fisher_scoring
 from app.firth.optimize.outliers import Outliers, find_outliers
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
 from app.firth.optimize.suspects import SUSPECTS, find_suspects
@@ -116,6 +117,28 @@ class Search:
                 aimed = aimed_starts(suspects, at, aim, searched)
                 starts.append(aimed._replace(owners=which[aimed.owners]))
         return [each for each in starts if len(each.owners)]
+
+    def releasing_tails(self, held: Constraints, points: Array, maximum: Point) -> list[Starts]:
+        """Starts from the fit without each tail that holds up a direction at this maximum.
+
+        Where a column has outliers of several sizes, releasing the largest only captures the next.
+        """
+        starts = []
+        for tail in self._outliers.tails if self._outliers.has_wild_values else ():
+            leverages = maximum.leverages()[tail]
+            if leverages.sum() < 0.5:
+                continue
+            others = self.rows[np.delete(np.arange(len(self.rows)), tail)]
+            if end := fisher_scoring(others, maximum.theta):
+                near = nearest_starts(held, points, end.theta, end.point.inverse)
+                # A start is of use only if it takes the tail far, and the way of its outcomes.
+                before, after = (
+                    Prediction(self.rows[tail], p).log_odds for p in (points, near.points)
+                )
+                falls = (before - after)[:, leverages.argmax()]
+                if (is_released := (after.max(axis=1) < 0) & (falls > MAX_MOVE)).any():
+                    starts.append(Starts._make(field[is_released] for field in near))
+        return starts
 
     def scattered(self, points: Array, top: Point, count: int) -> Array:
         """Random points round each one (k x count x p), at several distances and steepnesses.

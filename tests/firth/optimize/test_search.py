@@ -23,6 +23,7 @@ def medium(seed):
 MAXIMA = {
     "rows that share a placeholder": medium(105),
     "several outliers in one column": medium(206),
+    "outliers of several sizes in one column": medium(50034),
     "a row that holds up a direction with others": medium(42),
     "a mode that shows only when stretched": small(106),
     "a row that is not the likeliest suspect": medium(41),
