@@ -146,10 +146,12 @@ def _solve_batch(
 
         here = objective.evaluate(now.points + steps.moves, constraints.counts)
         shortening = _shortening(constraints, now, here, steps)
-        secants = [
-            *secants[1 - MEMORY :],
-            _learn(steps, now.gradients - here.gradients, shortening),
-        ]
+        # A step that lost teaches nothing, and that of a solved problem is mostly rounding.
+        is_telling = steps.sizes >= stopping.tolerance
+        if shortening is not None:
+            is_telling &= shortening == 1
+        secant = _learn(steps, now.gradients - here.gradients, is_telling)
+        secants = [*secants[1 - MEMORY :], secant]
         before, tried = now, steps
         now, steps = _accept(now, tried, here), _plan_steps(constraints, here, secants, stopping)
         going = _is_going(now, steps, stopping)
@@ -256,16 +258,16 @@ def _shortening(
     return np.where(gained, 1.0, np.fmin(np.fmax(slopes / (2 * (slopes - gains)), 0.1), 0.5))
 
 
-def _learn(steps: _Steps, falls: Array, shortening: Array | None) -> _Secant:
-    """What a step showed of the curvature. One that lost is given no say."""
+def _learn(steps: _Steps, falls: Array, is_telling: Mask) -> _Secant:
+    """What each telling step showed of the curvature. The others are given no say."""
     seen, expected = np.vecdot(steps.moves, falls), np.square(steps.lengths)
     if np.count_nonzero(is_flat := seen < DAMPING * expected):
         shares = np.where(is_flat, (1 - DAMPING) * expected / (expected - seen), 1.0)[:, None]
         falls = shares * falls + (1 - shares) * steps.forces
         seen = np.maximum(seen, DAMPING * expected)
-    scaled_moves = steps.moves / (seen + TINY)[:, None]
-    if shortening is not None:
-        falls[shortening < 1] = scaled_moves[shortening < 1] = 0.0
+    scaled_moves = steps.moves / seen[:, None]
+    if np.count_nonzero(is_telling) < len(is_telling):
+        falls[~is_telling] = scaled_moves[~is_telling] = 0.0
     return _Secant(steps.moves[:, None], falls[:, None], scaled_moves[:, None])
 
 

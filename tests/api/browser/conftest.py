@@ -15,7 +15,8 @@ from tests.api.browser.steps import DOWNLOADS
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+# Playwright holds an event loop while it runs, which must not outlast these tests.
+@pytest.fixture(scope="module")
 def browser():
     name = os.environ.get("TEST_BROWSER", "chromium")
     program = shutil.which(name)

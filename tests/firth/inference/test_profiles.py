@@ -115,6 +115,19 @@ def test_a_confidence_set_in_two_pieces_is_reported_as_its_hull():
     assert np.flatnonzero(within)[[0, -1]].tolist() == np.flatnonzero(inside)[[0, -1]].tolist()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_limits_that_are_solved_early_stay_solved(seed):
+    """In a saturated table some limits converge at once, and wait in the batch for the others."""
+    random = np.random.default_rng(seed)
+    for _ in range(50):
+        events, others = random.integers(0, 60, 2), random.integers(1, 800, 2)
+        sample = sample_of([0, 1, 0, 1], [*events, 0, 0], [*events, *others])
+        found = firth.profile_inference(firth.fit(sample), 0.95, [[1]])
+        cell = np.array([found.fit.estimates[0], found.lower[0], found.upper[0]])
+        values = (events[0] + 0.5) * log_expit(cell) + (others[0] + 0.5) * log_expit(-cell)
+        assert_allclose(2 * (values[0] - values[1:]), CRITICAL, atol=1e-4)
+
+
 def test_wald_inference_follows_from_the_inverse_information():
     sample = ordinary_sample(9)
     fit = firth.fit(sample)
