@@ -125,8 +125,10 @@ class Search:
         """
         starts = []
         for tail in self._outliers.tails if self._outliers.has_wild_values else ():
-            leverages = maximum.leverages()[tail]
-            if leverages.sum() < 0.5:
+            variances = maximum.variances()[tail]
+            leverages = maximum.weights()[tail] * variances
+            # A tail that is well informed, and not merely captured, has a small q where it counts.
+            if leverages[variances > PROVEN_VARIANCE].sum() < 0.5:
                 continue
             others = self.rows[np.delete(np.arange(len(self.rows)), tail)]
             if end := fisher_scoring(others, maximum.theta):
