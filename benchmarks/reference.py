@@ -85,8 +85,9 @@ def highest_maximum(sample, starts=40, held=None):
 class SlowSearch:
     """Maxima and profiles by BFGS from many starts, for tables in raw units.
 
-    The starts are random, or are fits that leave some rows out: those far out in a column, or
-    those with a high leverage. Each maximum then gives a start for every point of a profile.
+    The starts are random, or are fits with a weaker penalty, or fits that leave some rows out:
+    those far out in a column, or those with a high leverage. Each maximum then gives a start for
+    every point of a profile.
     """
 
     def __init__(self, sample, random_starts=6):
@@ -115,8 +116,8 @@ class SlowSearch:
     def _explore(self, basis, origin, effort):
         """Local maxima over origin + basis @ u, highest first."""
 
-        def climb(start, left_out=()):
-            kept = np.ones(len(self.sample.trials))
+        def climb(start, left_out=(), copies=1.0):
+            kept = np.full(len(self.sample.trials), copies)
             kept[list(left_out)] = 1e-30
             sample = replace(
                 self.sample, events=self.sample.events * kept, trials=self.sample.trials * kept
@@ -145,6 +146,7 @@ class SlowSearch:
         sets = [[row] for row in np.argsort(-leverages)[: 2 * effort] if leverages[row] > 0.2]
         sets += [np.flatnonzero(np.abs(column) > 12) for column in self.sample.x]
         found += [climb(climb(best, rows)[1]) for rows in sets if len(rows)]
+        found += [climb(climb(best, copies=copies)[1]) for copies in (8.0, 1000.0)]
         return sorted(found, key=lambda end: -end[0])
 
 

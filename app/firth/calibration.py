@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from app.firth.errors import CalibrationUndefinedError, NotConvergedError
 from app.firth.fit import Fit
+from app.firth.likelihood.objective import weights_at
 from app.firth.likelihood.rows import Rows
-from app.firth.matrices import triangular_factor
+from app.firth.matrices import largest, triangular_factor
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.sample import Array
 
@@ -50,13 +51,12 @@ def flic(fit: Fit) -> Calibrated:
     sample, root = fit.sample, fit.covariance_root
     shift = find_shift(fit.log_odds, sample.trials, *_count_outcomes(fit))
     log_odds = fit.log_odds + shift
-    probabilities = expit(log_odds)
-    sums_before = sample.x @ (sample.trials * fit.probabilities * expit(-fit.log_odds))
-    sums = sample.x @ (sample.trials * probabilities * expit(-log_odds))
+    sums_before = sample.x.dot(weights_at(fit.log_odds, sample.trials))
+    sums = sample.x.dot(weights_at(log_odds, sample.trials))
     at_mean = sums_before @ root / np.sqrt(sums_before[0] * sums[0])
     root = root.copy()
     root[0] = at_mean - sums[1:] @ root[1:] / sums[0]
-    return _calibrated(_shifted(fit.estimates, shift), root, log_odds, probabilities)
+    return _calibrated(_shifted(fit.estimates, shift), root, log_odds, expit(log_odds))
 
 
 @np.errstate(all="ignore")
@@ -106,12 +106,12 @@ def find_shift(log_odds: Array, trials: Array, events: float, others: float) -> 
     shift. A step that leaves the bracket of the root gives way to bisection.
     """
     wanted = math.log(events) - math.log(others)
-    reach = float(np.maximum.reduce(np.abs(log_odds))) + 1
+    reach = largest(np.abs(log_odds)) + 1
     low, high = wanted - reach, wanted + reach
     shift = min(max(0.0, low), high)
     for _ in range(MAX_STEPS):
-        shifted = log_odds + shift
-        expected, complements = trials * expit(shifted), expit(-shifted)
+        odds = np.exp(log_odds + shift)
+        expected, complements = trials / (1 + 1 / odds), 1 / (1 + odds)
         expected_events, expected_others = np.add.reduce(expected), trials.dot(complements)
         excess = np.log(expected_events / expected_others) - wanted
         slope = expected.dot(complements) * (1 / expected_events + 1 / expected_others)

@@ -8,15 +8,23 @@ import numpy as np
 from scipy.special import expit
 
 from app.firth.errors import NotConvergedError, TooFewTrialsError
+from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, whiten
+from app.firth.likelihood.rows import Rows
+from app.firth.lockstep import Task, run
 from app.firth.matrices import inflation
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import FEW_ROWS_FOR_FIT
-from app.firth.optimize.fisher_scoring import Convergence, fisher_scoring
+from app.firth.optimize.first_start import null_start, warm_start
+from app.firth.optimize.fisher_scoring import (
+    MAX_PASSES,
+    TOLERANCE,
+    Convergence,
+    approach_in_stack,
+    fisher_scoring,
+)
 from app.firth.optimize.maxima import find_maxima
-from app.firth.optimize.search import FINAL, Search
-from app.firth.optimize.starts import null_start, warm_start
+from app.firth.optimize.quasi_newton import Stopping, maximise
 from app.firth.sample import Array, Indices, Sample
 
 
@@ -51,7 +59,7 @@ class Fit:
     def maxima(self) -> tuple[float, ...]:
         """The penalised log-likelihood at each maximum found, highest first."""
         values = (min(other.value, self.point.value) for other in (self.point, *self.others))
-        return tuple(value + self.problem.penalty_shift for value in values)
+        return tuple(float(value) + self.problem.penalty_shift for value in values)
 
     @property
     def unstable_rows(self) -> Indices:
@@ -66,21 +74,25 @@ class Fit:
         return np.arange(len(self.leverages))[self.problem.used][ranked]
 
 
-@np.errstate(all="ignore")
 def fit(sample: Sample) -> Fit:
+    return run(fitting(sample))
+
+
+def fitting(sample: Sample) -> Task[Fit]:
+    """`fit`, as a task."""
     problem = prepare(sample)
     if problem.total_trials < len(sample.x) * (1 - 1e-12):
         raise TooFewTrialsError
-    problem, first = _converge(problem, warm_start(problem))
+    rows, start, passes = problem.rows, warm_start(problem), 0
+    if rows.is_small:
+        start, passes = yield from approach_in_stack(rows, start)
+    elif rows.levels is not None:
+        start, passes = _approach_by_quasi_newton(rows, start)
+    problem, first = _converge(problem, start)
     maxima = find_maxima(problem, [first.point])
-    if maxima[1:] and Search(problem, 1, FEW_ROWS_FOR_FIT).is_broad:
-        # Such a search has luck in it, and the order of the rows must not be a part of that luck.
-        problem = prepare(sample, sort=True)
-        problem, first = _converge(problem, warm_start(problem))
-        maxima = find_maxima(problem, [first.point])
     if maxima[0] is first.point:
-        return _describe(problem, first, maxima[1:])
-    return fit_at_highest(problem, maxima, first.passes)
+        return _describe(problem, first, passes, maxima[1:])
+    return fit_at_highest(problem, maxima, passes + first.passes)
 
 
 def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fit:
@@ -90,16 +102,14 @@ def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fi
     if final is not problem:
         change = np.linalg.solve(final.to_caller, problem.to_caller)
         others = [Point(final.rows, change @ other.theta) for other in others]
-    return _describe(final, end._replace(passes=passes + end.passes), others)
+    return _describe(final, end, passes, others)
 
 
 def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
     """Reach a stationary point, in better coordinates if its information needs them."""
     end = fisher_scoring(problem.rows, start)
     if end is None:
-        # The slower method learns more of the curvature, and so crosses flat stretches.
-        free = Constraints.holding(np.zeros((1, len(start))))
-        (start,) = Search(problem, 1).solve(free, null_start(problem)[None], FINAL).points
+        start, _ = _approach_by_quasi_newton(problem.rows, null_start(problem))
         end = fisher_scoring(problem.rows, start)
     point = Point(problem.rows, start) if end is None else end.point
     if inflation(point.information, point.inverse) > 10 * MAX_INFLATION:
@@ -110,7 +120,16 @@ def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
     return problem, end
 
 
-def _describe(problem: Problem, end: Convergence, others: Sequence[Point]) -> Fit:
+def _approach_by_quasi_newton(rows: Rows, start: Array) -> tuple[Array, int]:
+    """Unlike Fisher scoring, this crosses flat stretches, and never inverts many levels in full."""
+    batch, free = Batch(rows, 1), Constraints.holding(np.zeros((1, len(start))))
+    (point,) = maximise(batch, free, start[None], Stopping(TOLERANCE / 10, MAX_PASSES)).points
+    return point, batch.passes
+
+
+def _describe(
+    problem: Problem, end: Convergence, earlier_passes: int, others: Sequence[Point]
+) -> Fit:
     point, theta, passes = end
     sample = problem.sample
     estimates = problem.to_caller @ theta
@@ -131,9 +150,9 @@ def _describe(problem: Problem, end: Convergence, others: Sequence[Point]) -> Fi
         log_odds=log_odds,
         probabilities=expit(log_odds),
         leverages=leverages,
-        log_likelihood=point.log_likelihood,
-        penalized_log_likelihood=point.value + problem.penalty_shift,
-        iterations=passes,
+        log_likelihood=float(point.log_likelihood),
+        penalized_log_likelihood=float(point.value) + problem.penalty_shift,
+        iterations=earlier_passes + passes,
         score_norm=point.decrement(),
         problem=problem,
         point=point,

@@ -3,13 +3,29 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from app.firth.sample import Array
+from app.firth.sample import Array, ByTable
 from app.firth.threads import map_blocks
 
 # A block of this many rows stays in the processor's cache while it is factored.
 QR_BLOCK_ROWS = 2048
 # A divisor of at least this turns 0 / 0 into 0.
 TINY = float(np.finfo(float).tiny)
+
+
+def largest(values: Array) -> float:
+    """The greatest entry, or NaN if there is one. On a small array it is quicker than `max`."""
+    return values.item(values.argmax())
+
+
+def matvec(matrices: Array, vectors: Array) -> Array:
+    """`np.matvec`, which for a single matrix takes twice as long as `dot`."""
+    products: Array = matrices.dot(vectors) if vectors.ndim == 1 else np.matvec(matrices, vectors)
+    return products
+
+
+def vecdot(left: Array, right: Array) -> ByTable:
+    """`np.vecdot`, likewise."""
+    return left.dot(right) if left.ndim == 1 else np.vecdot(left, right)
 
 
 def inverse_root(matrices: Array) -> Array:
@@ -41,14 +57,14 @@ def inflation(matrices: Array, inverses: Array) -> Array:
 
 def gram(x: Array, weights: Array) -> Array:
     """X'WX for a feature-major x and weights that are not negative, in the precision of x."""
-    scaled = x * np.sqrt(weights, dtype=x.dtype)
-    return scaled @ scaled.T
+    scaled = x * np.sqrt(weights, dtype=x.dtype)[..., None, :]
+    return scaled @ scaled.mT
 
 
 def quadratic_forms(x: Array, root: Array) -> Array:
     """x'R'Rx for each column of a feature-major x, in the precision of x."""
     whitened = root.astype(x.dtype, copy=False) @ x
-    forms: Array = np.einsum("ji,ji->i", whitened, whitened)
+    forms: Array = np.add.reduce(np.square(whitened, out=whitened), -2)
     return forms
 
 

@@ -9,15 +9,22 @@ from dataclasses import replace
 import numpy as np
 
 from app.firth.errors import FirthError
+from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS, Counts
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import FEW_ROWS_FOR_FIT, MAX_ROUNDS, needs_broad_search
+from app.firth.optimize.effort import (
+    FEW_ROWS,
+    MAX_ROUNDS,
+    effort_for_fit,
+    rows_move_together,
+)
+from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import fisher_scoring
-from app.firth.optimize.quasi_newton import Solutions, Stopping
-from app.firth.optimize.search import Search, join
-from app.firth.optimize.starts import warm_start
+from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
+from app.firth.optimize.search import Search
+from app.firth.optimize.starts import join
 from app.firth.sample import Array, Sample
 
 # The last step leaves about a tenth of itself as error, which no metric of a model can see.
@@ -43,35 +50,32 @@ class Refitter:
         except FirthError:
             return None
         end = fisher_scoring(problem.rows, warm_start(problem))
-        return None if end is None else cls(problem, end.point)
+        # These need the whole search of `fit`, which also starts from the lower maxima.
+        if end is None or len(problem.rows) < FEW_ROWS or rows_move_together(problem, end.point):
+            return None
+        return cls(problem, end.point)
 
     @np.errstate(all="ignore")
     def log_odds(self, parts: Sequence[Sample]) -> list[Array | None]:
         """Of every row, by each part's fit. None for a part that needs `fit` itself."""
         log_odds: list[Array | None] = [None] * len(parts)
-        positions = np.flatnonzero([self._can_share(part) for part in parts])
+        positions = np.flatnonzero([part.x is self._problem.sample.x for part in parts])
         if not len(positions):
             return log_odds
         starts = np.tile(self._whole.theta, (len(positions), 1))
         counts = self._count([parts[position] for position in positions.tolist()])
-        problems = replace(Constraints.holding(np.zeros(starts.shape)), counts=counts)
-        search = Search(self._problem, len(starts), FEW_ROWS_FOR_FIT)
+        samples = np.arange(len(starts))
+        problems = replace(Constraints.holding(np.zeros(starts.shape)), samples=samples)
+        batch = Batch(self._problem.rows, len(starts), counts=counts)
+        search = Search(self._problem, batch, effort_for_fit(self._problem, self._whole))
         # A part may lack the rows that tell two columns apart.
-        variances = search.batch.evaluate(starts, counts).inverses.diagonals()
+        variances = batch.evaluate(starts, samples).inverses.diagonals()
         has_rank = (variances / self._whole.inverse.diagonal()).max(axis=1) < MAX_INFLATION
         found = _find_highest(search, problems.take(has_rank), starts[has_rank])
         solved = positions[has_rank][found.converged]
         for position, point in zip(solved, found.points[found.converged], strict=True):
             log_odds[position] = self._problem.log_odds(point)
         return log_odds
-
-    def _can_share(self, part: Sample) -> bool:
-        """Whether the part has the whole sample's design, and needs no random starts."""
-        events, columns = np.add.reduce(part.events), len(self._problem.rows.dense_x)
-        rarer_outcomes = min(events, np.add.reduce(part.trials) - events) + 0.5
-        rows = int(np.count_nonzero(part.trials))
-        is_broad = needs_broad_search(rows, rarer_outcomes, columns, FEW_ROWS_FOR_FIT)
-        return part.x is self._problem.sample.x and not is_broad
 
     def _count(self, parts: Sequence[Sample]) -> Counts:
         problem = self._problem
@@ -84,13 +88,13 @@ class Refitter:
 
 def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solutions:
     """Maximise each part's objective, and search from there as `fit` does."""
-    found, which = search.solve(problems, starts, PARTS), np.arange(len(starts))
+    found, which = maximise(search.batch, problems, starts, PARTS), np.arange(len(starts))
     for _ in range(MAX_ROUNDS):
         some, reached = problems.take(which), found.take(which)
         variances = reached.max_variances * reached.converged
-        if not (aimed := search.aimed(some, reached.points, variances, search.fit_aim)):
+        if not (proposed := search.propose(some, reached.points, variances)):
             break
-        improved, points = search.improve(some, join(aimed), reached)
+        improved, points = search.improve(some, join(proposed), reached)
         which = which[improved]
-        found.put(which, search.solve(problems.take(which), points, PARTS))
+        found.put(which, maximise(search.batch, problems.take(which), points, PARTS))
     return found

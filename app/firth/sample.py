@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+ByTable = Any
+"""A numpy scalar for one table, or an array with an entry for each table of a stack."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,9 +48,10 @@ def profile_shapes(
     """
     variances = probabilities * (1 - probabilities)
     curvatures = (trials + leverages) * variances
-    terms = np.array([trials * variances, curvatures, curvatures * (1 - 2 * probabilities)])
+    terms = trials * variances, curvatures, curvatures * (1 - 2 * probabilities)
+    totals = [[np.add.reduce(term)] for term in terms]
     by_level = [[np.bincount(codes, term)[:size] for term in terms] for codes, size in levels]
-    information, curvature, third = np.concatenate([terms.sum(axis=1)[:, None], *by_level], axis=1)
+    information, curvature, third = np.concatenate([totals, *by_level], axis=1)
     shapes = np.array([1 / information - 1 / curvature, third / curvature**3])
     # An offset can push every probability of a level to 0 or 1, and then it has no shape.
     excess_variances, skews = np.where(np.isfinite(shapes), shapes, 0.0).tolist()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from app import firth
 from app.design.feature import Floats
 from app.design.matrix import Column
 from app.limits import Limits
@@ -19,7 +20,7 @@ from app.schemas.fit_response import (
     JointTest,
     Metrics,
 )
-from app.service.fitting.analysis import Analysis, analyse
+from app.service.fitting.analysis import Analysis, analysing
 from app.service.fitting.document import hash_request, write_document
 from app.service.fitting.errors import overflow_error
 from app.service.fitting.warnings import find_warnings
@@ -38,18 +39,18 @@ def fit_model(
     shares: list[list[Metrics]] | None = None,
 ) -> FitResponse:
     """`shares` are the repeats of the cross-validation, if other workers have run them."""
-    return fit_table(options, table, limits, timer, hash_request(options), shares)
+    return firth.run(fitting_table(options, table, limits, timer, hash_request(options), shares))
 
 
-def fit_table(
+def fitting_table(
     options: FitOptions,
     table: Table,
     limits: Limits,
     timer: Timer,
     request_hash: str,
     shares: list[list[Metrics]] | None = None,
-) -> FitResponse:
-    analysis = analyse(options, table, limits, timer)
+) -> firth.Task[FitResponse]:
+    analysis = yield from analysing(options, table, limits, timer)
     validation = None
     if options.validation is not None:
         timer.enter("fit")

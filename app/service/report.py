@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app import firth
 from app.export.scorecard import scorecard_table
 from app.limits import Limits
 from app.model.prepared import prepare_model
@@ -13,7 +14,7 @@ from app.report.profiles import find_profiles
 from app.schemas.fit_response import Metrics
 from app.schemas.report import ReportOptions
 from app.service.fit import build_response
-from app.service.fitting.analysis import Analysis, analyse
+from app.service.fitting.analysis import Analysis, analysing
 from app.service.fitting.document import hash_request
 from app.service.timing import Timer
 from app.service.validation.cross_validation import Validation, validate, validate_if_cheap
@@ -30,7 +31,7 @@ def write_report(
     timer: Timer,
     shares: list[list[Metrics]] | None = None,
 ) -> str:
-    analysis = analyse(options, table, limits, timer, work="report")
+    analysis = firth.run(analysing(options, table, limits, timer, work="report"))
     timer.enter("inference")
     response = build_response(analysis, hash_request(options), _validation(analysis, shares))
     scorecard = None

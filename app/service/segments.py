@@ -1,11 +1,12 @@
 """The use case that fits one model for each value of a column."""
 
 import math
+from itertools import groupby
 
 import numpy as np
 import orjson
 
-from app import budget
+from app import budget, firth
 from app.design.inputs.outcome import read_outcomes
 from app.design.inputs.roles import check_columns, check_roles, columns_used
 from app.design.inputs.source import merge_spellings
@@ -17,7 +18,7 @@ from app.schemas.base import Notice, RowNumbers
 from app.schemas.fit_request import SegmentsOptions
 from app.schemas.fit_response import Segment, SegmentsResponse
 from app.service.bodies.replies import encode
-from app.service.fit import fit_table
+from app.service.fit import fitting_table
 from app.service.fitting.document import hash_request
 from app.service.problems import as_problem
 from app.service.timing import Timer
@@ -27,6 +28,8 @@ from app.wording import counted, notice, quoted
 # However few its rows, a fit takes about as long as this many would add, or this long.
 _OVERHEAD_IN_ROWS = 1000
 _OVERHEAD_SECONDS = 1e-3
+# Segments with this much work, in rows, are fitted in step. They are all in memory at once.
+_WORK_IN_STEP = 80_000
 # Joining the shares holds the whole reply about this many times.
 _COPIES_OF_REPLY = 3
 # One or two large results may be exceptions, so they say nothing of the reply.
@@ -70,12 +73,12 @@ def fit_segments(
 
     request_hash = hash_request(options)
     reply = _ReplySize(len(groups), table.row_count)
-    segments = []
-    for index in np.flatnonzero(shares == part):
-        name, rows = groups[index]
+
+    def fitting_segment(name: str | None, rows: RowNumbers) -> firth.Task[orjson.Fragment]:
         segment: Segment = {"segment": name, "rows": rows}
         try:
-            segment["result"] = fit_table(options, table.take(rows), limits, timer, request_hash)
+            own = table.take(rows)
+            segment["result"] = yield from fitting_table(options, own, limits, timer, request_hash)
         except (InvalidError, TooLargeError) as error:
             segment["problem"] = {
                 **as_problem(error),
@@ -83,9 +86,13 @@ def fit_segments(
                 "rows": rows[error.rows].tolist(),
             }
         encoded = encode(segment)
-        segments.append(orjson.Fragment(encoded))
         if "result" in segment:
             reply.claim(len(encoded), len(rows))
+        return orjson.Fragment(encoded)
+
+    segments = []
+    for _, some in groupby(np.flatnonzero(shares == part), lambda at: work[at] // _WORK_IN_STEP):
+        segments += firth.run_together([fitting_segment(*groups[at]) for at in some])
     timer.enter("encode")
     return {"segments": segments, "warnings": warnings}
 

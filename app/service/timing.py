@@ -1,8 +1,11 @@
 """Where a request's time went, for the Server-Timing header."""
 
 from time import perf_counter
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
+from app.firth import Task
+
+Result = TypeVar("Result")
 Phase = Literal["decode", "fit", "separation", "inference", "encode"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 
@@ -23,3 +26,14 @@ class Timer:
         now = perf_counter()
         self.seconds[self._phase] += now - self._since
         self._phase, self._since = phase, now
+
+    def during(self, phase: Phase, task: Task[Result]) -> Task[Result]:
+        """Charge a task to one phase, although other tasks run whenever it waits."""
+        reply = None
+        try:
+            while True:
+                self.enter(phase)
+                reply = yield task.send(reply)
+        except StopIteration as end:
+            result: Result = end.value
+            return result

@@ -34,13 +34,21 @@ def test_each_part_gets_the_log_odds_of_its_own_fit(sample):
         assert_allclose(log_odds, firth.fit(part).log_odds, atol=3e-5)
 
 
-def test_a_part_that_lacks_a_column_or_most_of_its_rows_is_left_alone():
+def test_a_part_that_lacks_a_column_is_left_alone():
     sample = draw(3, 5)
     sample.x[3] = np.arange(300) >= 60
     parts = [without(sample, slice(count)) for count in (60, 10)]
     parts.append(without(sample, np.arange(300) % 4 > 0))
     found = firth.Refitter.of(sample, 3).log_odds(parts)
-    assert [log_odds is None for log_odds in found] == [True, False, True]
+    assert [log_odds is None for log_odds in found] == [True, False, False]
+    assert_allclose(found[2], firth.fit(parts[2]).log_odds, atol=3e-5)
+
+
+def test_a_table_whose_rows_move_together_is_left_to_the_whole_search():
+    assert firth.Refitter.of(draw(6, rows=90), 5) is None
+    few_events = draw(7, 5)
+    few_events.events[3:] = 0
+    assert firth.Refitter.of(few_events, 5) is None
 
 
 @pytest.mark.parametrize("copies", [1, 3])

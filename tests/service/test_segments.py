@@ -78,3 +78,9 @@ def test_the_size_of_the_reply_is_foreseen_but_not_from_one_large_segment(monkey
     uneven = {**DATA, "branch": [0, 1, 2] * 120 + list(range(3, 43))}
     size = len(dumps(segments(uneven, [], segment_by="branch", inference="wald")))
     assert max(claims) < 3 * size
+
+
+def test_segments_of_many_sizes_are_each_as_if_fitted_alone():
+    data = {**DATA, "branch": [round((row / 4) ** 0.5) for row in range(400)]}
+    for segment in segments(data, FEATURES, segment_by="branch")["segments"][2:]:
+        assert segment["result"] == fit(take(data, segment["rows"]), FEATURES)

@@ -10,15 +10,21 @@ import numpy as np
 
 from app.firth.inference.limits import extend_limits
 from app.firth.likelihood.point import Point
-from app.firth.optimize.aimed_starts import Starts
+from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS
-from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import FINAL, Search, join, nearest_starts
+from app.firth.optimize.effort import (
+    MAX_RIVALS,
+    MAX_ROUNDS,
+)
+from app.firth.optimize.quasi_newton import FINAL, Solutions
+from app.firth.optimize.search import Search
+from app.firth.optimize.starts import Starts, join, nearest_starts
+from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Indices
 
-# For each problem of a table that needs a broad search.
-RANDOM_STARTS = 6
+# What carries one problem to a higher branch often does the same for others. Each round tries at
+# most this many such moves on all the problems, and fewer if they would take much memory.
+MAX_BORROWED_MOVES = 12
 
 
 @dataclass(frozen=True)
@@ -32,34 +38,31 @@ class Branches:
 
     def raise_all(self) -> Indices:
         """Search until no problem moves, and return those that did."""
-        everything = np.arange(len(self.found.points))
-        starts = self._propose_starts(everything)
+        problems, points = self.problems, self.found.points
         top, *rivals = self.maxima[: MAX_RIVALS + 1]
-        starts += self.search.releasing_tails(self.problems, self.found.points, top)
-        for rival in rivals:
-            starts.append(
-                nearest_starts(self.problems, self.found.points, rival.theta, rival.inverse)
-            )
-        has_moved = np.zeros(len(everything), dtype=bool)
+        starts = self._propose_starts(np.arange(len(points)))
+        starts += tail_starts(self.search.problem, problems, points, top)
+        starts += [nearest_starts(problems, points, rival.theta, rival.inverse) for rival in rivals]
+        has_moved = np.zeros(len(points), dtype=bool)
         for _ in range(MAX_ROUNDS):
+            before = points.copy()
             moved = np.concatenate([self._try(starts), self._pass_witnesses()])
             if not len(moved):
                 break
             moved = np.unique(moved)
             has_moved[moved] = True
             starts = self._propose_starts(moved)
-        return everything[has_moved]
+            if self.search.effort.is_hard:
+                most = min(MAX_BORROWED_MOVES, max(BLOCK_CELLS // points.size, 1))
+                moves = (points - before)[moved[:: -(-len(moved) // most)]]
+                starts += [nearest_starts(problems, points, points[:, None] + moves, top.inverse)]
+        return has_moved.nonzero()[0]
 
     def _propose_starts(self, which: Indices) -> list[Starts]:
-        held, top = self.problems.take(which), self.maxima[0]
         points, _, max_variances, converged = self.found.take(which)
-        starts = self.search.aimed(
-            held, points, max_variances * converged, self.search.branch_aim, top
-        )
-        if self.search.is_broad and starts:
-            wanted = self.search.scattered(points, top, RANDOM_STARTS)
-            starts.append(nearest_starts(held, points, wanted, top.inverse))
-        return [each._replace(owners=which[each.owners]) for each in starts]
+        held, variances = self.problems.take(which), max_variances * converged
+        starts = self.search.propose(held, points, variances, self.maxima[0])
+        return [each.among(which) for each in starts]
 
     def _try(self, proposed: list[Starts]) -> Indices:
         """Move each problem to the best end of its starts, if that is higher."""
@@ -88,7 +91,7 @@ class Branches:
     def _restart(self, which: Indices, starts: Array) -> Indices:
         """Solve some problems again from better points. Returns those that gained by it."""
         problems, before = self.problems.take(which), self.found.take(which)
-        after = extend_limits(self.search, self.maxima[0], problems, starts)
+        after = extend_limits(self.search.batch, self.maxima[0], problems, starts)
         further = np.vecdot(problems.directions, after.points - before.points)
         gains = np.where(problems.is_limit, further, after.values - before.values)
         is_better = after.converged & ((gains > 0) | ~before.converged)

@@ -10,6 +10,7 @@ from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 from app.firth.fit import Fit
 from app.firth.inference.profiles import solve_profiles
 from app.firth.inference.sandwich import Dependence, widening
+from app.firth.lockstep import Task, run
 from app.firth.sample import Array
 
 Groups = Sequence[Sequence[int]]
@@ -78,7 +79,6 @@ def wald_inference(
     return _with_tests(fit, subjects, estimates - margins, estimates + margins, statistics, ())
 
 
-@np.errstate(all="ignore")
 def profile_inference(
     fit: Fit,
     confidence_level: float,
@@ -86,7 +86,18 @@ def profile_inference(
     contrasts: Array | None = None,
     dependence: Dependence | None = None,
 ) -> Inference:
-    """Profile penalised likelihood limits, and penalised likelihood-ratio tests.
+    """Profile penalised likelihood limits, and penalised likelihood-ratio tests."""
+    return run(profiling(fit, confidence_level, groups, contrasts, dependence))
+
+
+def profiling(
+    fit: Fit,
+    confidence_level: float,
+    groups: Groups,
+    contrasts: Array | None,
+    dependence: Dependence | None,
+) -> Task[Inference]:
+    """`profile_inference`, as a task.
 
     A design effect multiplies the critical value, so that limits keep the profile's shape.
     """
@@ -97,12 +108,14 @@ def profile_inference(
     critical_values = np.full(len(combinations), subjects.quantile(confidence_level) ** 2)
     if subjects.design_effects is not None:
         critical_values *= subjects.design_effects[: len(combinations)]
-    found = solve_profiles(fit, combinations, critical_values, groups)
+    found = yield from solve_profiles(fit, combinations, critical_values, groups)
     if found.fit.estimates is not fit.estimates:
         # The search came upon a higher maximum, which has its own covariance and design effects.
         is_higher = found.fit.penalized_log_likelihood > fit.penalized_log_likelihood
         if dependence is not None and is_higher:
-            return profile_inference(found.fit, confidence_level, groups, contrasts, dependence)
+            return (
+                yield from profiling(found.fit, confidence_level, groups, contrasts, dependence)
+            )
         subjects = _find_subjects(found.fit, groups, contrasts, dependence)
     return _with_tests(
         found.fit, subjects, found.lower, found.upper, found.statistics, found.disconnected

@@ -10,11 +10,19 @@ from app.firth.fit import Fit, fit_at_highest
 from app.firth.inference.branches import Branches
 from app.firth.inference.gaps import find_gaps
 from app.firth.inference.main_branch import solve_main_branch
+from app.firth.inference.null_model import fit_null_model, is_null_model
+from app.firth.likelihood.batch import Batch
+from app.firth.lockstep import Task
+from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import MAX_ROUNDS, may_have_several_solutions
+from app.firth.optimize.effort import (
+    MAX_ROUNDS,
+    effort_for_branches,
+    needs_search,
+)
 from app.firth.optimize.maxima import add_maxima, find_maxima, rank_maxima
-from app.firth.optimize.quasi_newton import Solutions, slack
-from app.firth.optimize.search import EXPLORING, Search
+from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise, slack
+from app.firth.optimize.search import Search
 from app.firth.sample import Array
 
 Groups = Sequence[Sequence[int]]
@@ -35,50 +43,60 @@ class Profiles(NamedTuple):
 
 def solve_profiles(
     fit: Fit, combinations: Array, critical_values: Array, groups: Groups
-) -> Profiles:
+) -> Task[Profiles]:
     """Limits and statistics for each row of `combinations` (k x p), then for each group of rows.
 
     A limit is where the likelihood-ratio statistic equals that row's critical value.
     """
+    is_null = np.array([is_null_model(fit.sample, group) for group in groups], dtype=bool)
+    others = [group for group, null in zip(groups, is_null, strict=True) if not null]
+    joint_values = np.empty(len(groups))
     for remaining in reversed(range(MAX_ROUNDS)):
         directions = combinations @ fit.problem.to_caller
-        problems = _list_problems(directions, fit.point.value - critical_values / 2, groups)
-        search = Search(fit.problem, len(problems.cutoffs))
-        found, leads = _solve(fit, search, problems)
-        better = _with_new_maxima(fit, search, leads) if remaining and len(leads) else None
+        problems = _list_problems(directions, fit.point.value - critical_values / 2, others)
+        batch = Batch(fit.problem.rows, len(problems.cutoffs))
+        found, leads = yield from _solve(fit, batch, problems)
+        if len(others) < len(groups):
+            null_point, joint_values[is_null] = fit_null_model(fit.problem)
+            if joint_values[is_null][0] > fit.point.value:
+                leads = np.vstack([leads, null_point])
+        better = _with_new_maxima(fit, batch, leads) if remaining and len(leads) else None
         if better is None:
             break
         fit = better
 
     count = len(combinations)
-    drops = fit.point.value - found.values
+    values = np.where(found.converged, found.values, np.nan)
+    joint_values[~is_null] = values[3 * count :]
+    drops = fit.point.value - np.concatenate([values[2 * count : 3 * count], joint_values])
     # A solution that is still above the maximum, by more than rounding, is no answer.
-    is_missing = ~found.converged | (drops < -slack(found.values))
-    found.points[is_missing] = drops[is_missing] = np.nan
+    drops[drops < -slack(fit.point.value)] = np.nan
+    found.points[~found.converged] = np.nan
     lower, upper = np.vecdot(found.points[: 2 * count].reshape(2, count, -1), directions)
-    gaps = find_gaps(search, [fit.point, *fit.others], problems)
-    return Profiles(fit, lower, upper, 2 * np.maximum(drops[2 * count :], 0.0), gaps)
+    gaps = find_gaps(batch, [fit.point, *fit.others], problems)
+    return Profiles(fit, lower, upper, 2 * np.maximum(drops, 0.0), gaps)
 
 
-def _solve(fit: Fit, search: Search, problems: Constraints) -> tuple[Solutions, Array]:
+def _solve(fit: Fit, batch: Batch, problems: Constraints) -> Task[tuple[Solutions, Array]]:
     """The solutions on the highest branches found, and those that may lead to a new maximum."""
     top = fit.point
-    found = solve_main_branch(search, fit.problem, top, problems)
-    is_in_doubt = may_have_several_solutions(fit.problem, found.max_variances.max())
-    if not is_in_doubt and not fit.others and found.converged.all():
-        return found, found.points[:0]
+    found = yield from solve_main_branch(batch, fit.problem, top, problems)
+    is_sound = not fit.others and np.count_nonzero(found.converged) == len(found.converged)
+    if is_sound and not needs_search(fit.problem, largest(found.max_variances)):
+        return found, found.points[found.values > top.value]
+    search = Search(fit.problem, batch, effort_for_branches(fit.problem, top))
     moved = Branches(search, [top, *fit.others], problems, found).raise_all()
     # A point above the maximum proves a higher one. On a hard table a new branch may lead to one.
     is_lead = found.values > top.value
-    is_lead[moved] |= search.is_hard
+    is_lead[moved] |= search.effort.is_hard
     return found, found.points[is_lead]
 
 
-def _with_new_maxima(fit: Fit, search: Search, starts: Array) -> Fit | None:
+def _with_new_maxima(fit: Fit, batch: Batch, starts: Array) -> Fit | None:
     """The fit again, if these starts lead to a maximum that it does not know of."""
     maxima = [fit.point, *fit.others]
     free = Constraints.holding(np.zeros(starts.shape))
-    add_maxima(maxima, search.solve(free, starts, EXPLORING))
+    add_maxima(maxima, maximise(batch, free, starts, EXPLORING))
     maxima = rank_maxima(maxima)
     if maxima[0] is not fit.point:
         return fit_at_highest(fit.problem, find_maxima(fit.problem, maxima), fit.iterations)

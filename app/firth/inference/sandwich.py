@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from app.firth.fit import Fit
+from app.firth.likelihood.objective import weights_at
 from app.firth.matrices import gram
 from app.firth.sample import Array
 
@@ -62,17 +63,11 @@ def widen_calibrated(fit: Fit, calibrated_root: Array, widening: Array) -> Array
     A covariance has many roots, so the calibrated one is first turned to match the fit's, by the
     rotation that is nearest to the product of the two whitened designs (orthogonal Procrustes).
     """
-    x = fit.sample.x
-    product = (calibrated_root.T @ x * _information_weights(fit)) @ (x.T @ fit.covariance_root)
+    x, weights = fit.sample.x, weights_at(fit.log_odds, fit.sample.trials)
+    product = (calibrated_root.T @ x * weights) @ (x.T @ fit.covariance_root)
     left, _, right = np.linalg.svd(product)
     root: Array = calibrated_root @ left @ right @ widening
     return root
-
-
-def _information_weights(fit: Fit) -> Array:
-    """w = mπ(1 - π)."""
-    weights: Array = fit.sample.trials * fit.probabilities * expit(-fit.log_odds)
-    return weights
 
 
 def _between_clusters(fit: Fit, whitened: Array, clusters: NDArray[np.integer]) -> Array:
@@ -83,7 +78,8 @@ def _between_clusters(fit: Fit, whitened: Array, clusters: NDArray[np.integer]) 
     is how far the estimates would move without the cluster, as in a jackknife. It is summed as
     u + Au + A²u + ..., which needs no matrix for each cluster.
     """
-    sample, probabilities, weights = fit.sample, fit.probabilities, _information_weights(fit)
+    sample, probabilities = fit.sample, fit.probabilities
+    weights = weights_at(fit.log_odds, sample.trials)
     residuals = sample.events - sample.trials * probabilities
     residuals += fit.leverages * (0.5 - probabilities)
 

@@ -9,9 +9,9 @@ from app.firth.likelihood.batch import Evaluation
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import ROW_COST, Counts, Rows
+from app.firth.likelihood.rows import Rows
 from app.firth.matrices import gram, invert, is_positive_definite
-from app.firth.sample import Array
+from app.firth.sample import Array, Indices
 from app.firth.threads import sum_blocks
 
 
@@ -23,7 +23,7 @@ class Approximation:
     """
 
     def __init__(self, top: Point, points: int, single_precision: bool) -> None:
-        self.size, self.point_cost = points, top.rows.x.size + ROW_COST * len(top.rows)
+        self.size = points
         self._top, self._single_precision = top, single_precision
         self._blocks = top.rows.with_added_trials(top.leverages()).blocks(points)
         at_top = (objective.log_likelihood(Prediction(rows, top.theta)) for rows in self._blocks)
@@ -49,8 +49,8 @@ class Approximation:
         upper = gram(x, np.abs(leverages * (1 - leverages)) * tilts**2)
         return gram(x, frozen), upper, (x * (weights * tilts)) @ squares.T
 
-    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation:
-        assert counts is None
+    def evaluate(self, points: Array, samples: Indices | None = None) -> Evaluation:
+        assert samples is None
         precise = points.astype(np.float32) if self._single_precision else points
 
         def sweep(block: Rows) -> Sequence[Array]:
@@ -63,4 +63,4 @@ class Approximation:
         slopes = moves @ self._convexity
         values = values + self._shift + np.vecdot(slopes, moves) / 2
         inverses = Inverses(self.inverse)
-        return Evaluation(values, scores + slopes, inverses, np.zeros(len(points)), None)
+        return Evaluation(values, scores + slopes, inverses, *np.zeros((3, len(points))))

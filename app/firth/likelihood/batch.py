@@ -10,8 +10,9 @@ from app.firth.likelihood.inverses import Inverses, invert_packed
 from app.firth.likelihood.objective import PROVEN_VARIANCE, Prediction
 from app.firth.likelihood.pairs import PairTable, RowProducts, pack
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.rows import BLOCK_CELLS, ROW_COST, Counts, Rows
-from app.firth.sample import Array
+from app.firth.likelihood.rows import BLOCK_CELLS, Counts, Rows
+from app.firth.matrices import largest
+from app.firth.sample import Array, Indices
 from app.firth.threads import sum_blocks
 
 # Tables of pairs are kept between passes up to this many cells, and made afresh beyond it.
@@ -30,10 +31,12 @@ class Evaluation(NamedTuple):
     inverses: Inverses
     """Of a positive definite stand-in for minus the Hessian."""
     max_variances: Array
-    """The largest q. Where that proves nothing, a bound on any row's q with that row left out."""
-    sensitivities: Array | None
-    """How far a step of one standard error can move the log-odds of a row that has leverage.
-    None if no q is large."""
+    """The largest q."""
+    max_leverages: Array
+    """The largest h. It is left at zero where no q is large."""
+    max_products: Array
+    """The largest hq, likewise. Its root is how far a step of one standard error can move the
+    log-odds of a row that has leverage."""
 
 
 class Evaluator(Protocol):
@@ -41,10 +44,8 @@ class Evaluator(Protocol):
 
     size: int
     """The most points to evaluate at once."""
-    point_cost: int
-    """Roughly the multiplications for each point."""
 
-    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation: ...
+    def evaluate(self, points: Array, samples: Indices | None = None) -> Evaluation: ...
 
 
 class RowValues(NamedTuple):
@@ -59,15 +60,20 @@ class Batch:
     """Evaluates the objective at up to `size` points at a time.
 
     With a `reference`, the costly products are taken in single precision, as differences from that
-    point. With `counts`, each point has trials of its own. Without `penalized`, the objective is
-    the ordinary log-likelihood.
+    point. With `counts`, each point is on one of those samples. Without `penalized`, the objective
+    is the ordinary log-likelihood.
     """
 
     def __init__(
-        self, rows: Rows, points: int, reference: Point | None = None, penalized: bool = True
+        self,
+        rows: Rows,
+        points: int,
+        reference: Point | None = None,
+        penalized: bool = True,
+        counts: Counts | None = None,
     ) -> None:
-        self.rows = rows
-        self.point_cost = rows.pass_cost + ROW_COST * (len(rows) + len(rows.x) ** 2)
+        self.rows, self._counts = rows, counts
+        self.passes = 0
         width = len(rows.dense_x)
         # The information matrices of a batch take about as much memory as the design at most.
         affordable = max(BLOCK_CELLS, rows.dense_x.size) // (len(rows.x) * (width + 1))
@@ -81,45 +87,47 @@ class Batch:
             self._reference_weights = np.split(reference.weights(), ends[:-1])
             self._reference_information = pack(reference.information, rows.levels)
 
-    def evaluate(self, points: Array, counts: Counts | None = None) -> Evaluation:
-        values, inverses, row_values = self._first_sweep(points, counts)
+    def rows_of(self, samples: Indices | None) -> Rows:
+        """The rows, with a line of counts for each of `samples`."""
+        if self._counts is None or samples is None:
+            return self.rows
+        return self.rows.with_counts(self._counts.take(samples))
+
+    def evaluate(self, points: Array, samples: Indices | None = None) -> Evaluation:
+        self.passes += 1
+        values, inverses, row_values = self._first_sweep(points, samples)
         # For each block and point: the largest q, the largest h, and the largest hq.
-        largest = np.zeros((3, len(self._blocks), len(points)))
+        tops = np.zeros((len(self._blocks), 3, len(points)))
 
         def second_sweep(block: int) -> Sequence[Array]:
             prediction, weights, variances = row_values(block)
             leverages = objective.leverages(weights, variances)
-            np.maximum.reduce(variances, axis=1, out=largest[0, block])
-            if not np.maximum.reduce(largest[0, block]) <= PROVEN_VARIANCE:
-                np.maximum.reduce(leverages, axis=1, out=largest[1, block])
+            if not largest(np.maximum.reduce(variances, 1, out=tops[block, 0])) <= PROVEN_VARIANCE:
+                np.maximum.reduce(leverages, 1, out=tops[block, 1])
                 variances *= leverages
-                np.maximum.reduce(variances, axis=1, out=largest[2, block])
+                np.maximum.reduce(variances, 1, out=tops[block, 2])
             return (objective.modified_score(prediction, leverages if self._penalized else None),)
 
-        (gradients,) = sum_blocks(second_sweep, range(len(self._blocks)))
-        variances, leverages, both = np.maximum.reduce(largest, axis=1)
-        if not np.count_nonzero(leverages):
-            return Evaluation(values, gradients, inverses, variances, None)
+        (gradients,) = sum_blocks(second_sweep, range(len(tops)))
+        top = tops[0] if len(tops) == 1 else np.maximum.reduce(tops)
         # No true leverage is over 1, so the information there is singular but for rounding.
-        values[~(leverages < 1.001)] = np.nan
-        left_out = np.where(variances > PROVEN_VARIANCE, variances / abs(1 - leverages), variances)
-        return Evaluation(values, gradients, inverses, left_out, np.sqrt(both))
+        if not largest(top[1]) < 1.001:
+            values[~(top[1] < 1.001)] = np.nan
+        return Evaluation(values, gradients, inverses, top[0], top[1], top[2])
 
     def row_values(
-        self, points: Array, counts: Counts | None
+        self, points: Array, samples: Indices | None
     ) -> tuple[Inverses, Iterator[RowValues]]:
         """I⁻¹ at each point, and the state of the rows there, a block at a time."""
-        _, inverses, row_values = self._first_sweep(points, counts)
+        _, inverses, row_values = self._first_sweep(points, samples)
         return inverses, map(row_values, range(len(self._blocks)))
 
     def _first_sweep(
-        self, points: Array, counts: Counts | None
+        self, points: Array, samples: Indices | None
     ) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
         """The objective and I⁻¹, and a function that gives a block's state for the second sweep."""
         reference, precision = self._reference, np.float32 if self._reference else np.float64
-        blocks = self._blocks
-        if counts is not None:
-            blocks = self.rows.with_counts(counts).blocks(self._block_width)
+        blocks = self.rows_of(samples).blocks(self._block_width) if self._counts else self._blocks
         kept: dict[int, tuple[Prediction, Array]] = {}
 
         def sums(block: int) -> Sequence[Array]:
@@ -139,7 +147,7 @@ class Batch:
                 prediction = Prediction(self._in_precision(blocks[block]), points.astype(precision))
                 weights = objective.weights(prediction)
             variances = self._products(block, len(points)).quadratic_forms(packed)
-            if counts is not None:
+            if self._counts:
                 # A row without trials takes no part in its point's problem.
                 variances *= prediction.rows.times_trials(1.0) > 0
             return RowValues(prediction, weights, variances)

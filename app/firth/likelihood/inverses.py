@@ -1,5 +1,7 @@
 """The inverses of many information matrices, from their packed sums."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from app.firth.likelihood import objective
@@ -17,6 +19,10 @@ class Inverses:
     def __init__(self, matrices: Array, penalties: Array | float = 0.0) -> None:
         self._matrices = matrices
         self.penalties = penalties
+
+    @staticmethod
+    def joined(parts: Sequence["Inverses"]) -> "Inverses":
+        return Inverses(np.concatenate([part._matrices for part in parts]))
 
     def times(self, vectors: Array, which: slice | Indices = EVERY) -> Array:
         """Vv for several vectors at each of the points `which` (k x r x p)."""

@@ -81,9 +81,12 @@ class Levels:
 
 def find_level_columns(x: Array) -> slice | None:
     """The longest run of 0/1 columns that never share a row, if it is long. Never the first."""
+    # The first few rows usually show that too few columns are 0/1.
+    if len(x) <= MANY_LEVELS or np.isin(x[:, :4], (0, 1)).all(axis=1).sum() < MANY_LEVELS:
+        return None
     longest, start = slice(0, 0), 1
     taken = np.zeros(x.shape[1], dtype=bool)
-    for column in range(1, len(x) if len(x) > MANY_LEVELS else 0):
+    for column in range(1, len(x)):
         marked = x[column] != 0
         if (taken & marked).any():
             start, taken[:] = column, False

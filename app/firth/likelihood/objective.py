@@ -10,6 +10,7 @@ Each function takes the prediction at one point, or at many points side by side.
 import numpy as np
 
 from app.firth.likelihood.rows import Rows
+from app.firth.matrices import largest
 from app.firth.sample import Array
 
 # The largest log-odds whose exponential is finite, by the number of bytes in a float.
@@ -30,7 +31,7 @@ class Prediction:
         if rows.offset is not None:
             log_odds += rows.offset
         cap = MAX_LOG_ODDS[points.itemsize]
-        self.is_capped = not np.maximum.reduce(log_odds, None, initial=0.0) <= cap
+        self.is_capped = log_odds.size > 0 and not largest(log_odds) <= cap
         self.odds: Array = np.exp(np.minimum(log_odds, cap) if self.is_capped else log_odds)
         total = self.odds + 1.0
         self.complement: Array = np.reciprocal(total, out=total)
@@ -42,7 +43,7 @@ def log_likelihood(prediction: Prediction) -> Array:
     """l = Σ yη - m log(1 + exp η), without the binomial coefficients."""
     rows, loss = prediction.rows, np.log1p(prediction.odds)
     if prediction.is_capped:
-        np.maximum(loss, prediction.log_odds, out=loss)
+        loss += np.maximum(prediction.log_odds - MAX_LOG_ODDS[loss.itemsize], 0.0)
     total: Array = -(
         np.add.reduce(loss, -1) if rows.trials is None else np.vecdot(loss, rows.trials)
     )
@@ -52,6 +53,12 @@ def log_likelihood(prediction: Prediction) -> Array:
 def weights(prediction: Prediction) -> Array:
     """w = mπ(1 - π), the diagonal of W."""
     return prediction.expected * prediction.complement
+
+
+def weights_at(log_odds: Array, trials: Array) -> Array:
+    """The same from the log-odds alone."""
+    weights: Array = trials / (2 + 2 * np.cosh(log_odds))
+    return weights
 
 
 def penalty(inverse_roots: Array) -> Array:

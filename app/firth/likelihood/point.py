@@ -8,8 +8,8 @@ import numpy as np
 from app.firth.likelihood import objective
 from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.rows import Rows
-from app.firth.matrices import inflation, inverse_root, quadratic_forms
-from app.firth.sample import Array
+from app.firth.matrices import inflation, inverse_root, matvec, quadratic_forms
+from app.firth.sample import Array, ByTable
 from app.firth.threads import map_blocks
 
 # Single precision has seven digits, and reaches to 1e38. An information matrix within these
@@ -21,7 +21,7 @@ class Point:
     """The objective and its gradient at θ. The first sweep sums I, and the second uses I⁻¹.
 
     With `single_precision`, the two costly products are taken in float32. Without `penalized`,
-    the objective is the ordinary log-likelihood.
+    the objective is the ordinary log-likelihood. A stack of tables has a θ for each.
     """
 
     def __init__(
@@ -29,19 +29,20 @@ class Point:
     ) -> None:
         self.rows, self.theta = rows, theta
         self.single_precision, self.penalized = single_precision, penalized
-        blocks = rows.blocks(len(rows.dense_x))
+        blocks = rows.blocks(rows.dense_x.shape[-2])
         self.predictions, self._weights, informations = zip(
             *map_blocks(self._first_sweep, blocks), strict=True
         )
         self.information: Array = _total(informations)
         self.root = inverse_root(self.information)
-        self.inverse = self.root.T @ self.root
+        self.inverse = self.root.mT @ self.root
         self._variances, scores, largest = zip(
             *map_blocks(self._second_sweep, range(len(blocks))), strict=True
         )
         self.gradient = _total(scores)
-        self.max_variance = float(max(largest))
-        self._log_likelihood: float | None = None
+        self.max_variance: ByTable = max(largest)
+        self._log_likelihood: ByTable = None
+        self._value: ByTable = None
 
     def _in_precision(self, rows: Rows) -> Rows:
         return rows.single_precision() if self.single_precision else rows
@@ -59,24 +60,30 @@ class Point:
             variances = quadratic_forms(self._in_precision(prediction.rows).x, self.root)
         leverages = objective.leverages(self._weights[block], variances) if self.penalized else None
         score = objective.modified_score(prediction, leverages)
-        return variances, score, np.maximum.reduce(variances)
+        return variances, score, np.maximum.reduce(variances, -1)
 
     @property
-    def log_likelihood(self) -> float:
+    def log_likelihood(self) -> ByTable:
         if self._log_likelihood is None:
             parts = map_blocks(objective.log_likelihood, self.predictions)
-            self._log_likelihood = float(sum(parts))
+            self._log_likelihood = sum(parts)
         return self._log_likelihood
 
     @property
-    def value(self) -> float:
+    def value(self) -> ByTable:
         """The objective, in working units. NaN where the information is singular."""
-        return self.log_likelihood + self.penalized * float(objective.penalty(self.root))
+        if self._value is None:
+            self._value = self.log_likelihood + self.penalized * objective.penalty(self.root)
+        return self._value
 
     def decrement(self) -> float:
         """The size of the gradient in standard errors: the square root of g'I⁻¹g."""
         whitened = self.root.dot(self.gradient)
         return math.sqrt(whitened.dot(whitened))
+
+    def ordinary_step(self) -> Array:
+        """The Newton step for the log-likelihood without its penalty."""
+        return matvec(self.inverse, _total(map_blocks(objective.modified_score, self.predictions)))
 
     def suits_single_precision(self) -> bool:
         exponents = np.abs(np.log10(self.information.diagonal()))

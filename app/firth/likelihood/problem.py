@@ -5,12 +5,13 @@ own. Cholesky factors ignore scale; what costs digits is a large mean or near co
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from app.firth.errors import RankDeficientError
 from app.firth.likelihood.levels import find_level_columns, split_levels
+from app.firth.likelihood.outliers import Outliers, find_outliers
 from app.firth.likelihood.rows import BLOCK_CELLS, Rows
 from app.firth.matrices import invert, triangular_factor
 from app.firth.sample import Array, Indices, Sample
@@ -27,11 +28,11 @@ RANK_TOLERANCE = 1e-9
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Problem:
     sample: Sample
     used: Indices | slice
-    """The sample's rows that have trials, in the order of `rows`."""
+    """The sample's rows that have trials."""
     signs: Array
     """-1 for each used row that is folded, otherwise 1."""
     rows: Rows
@@ -43,14 +44,17 @@ class Problem:
     """The penalty in the caller's units, less the penalty in the working ones."""
     inverse_moments: Array
     """Roughly the inverse of X'X / n: enough to choose a first step."""
-    total_trials: float
-    rate: float
-    """Firth's estimate of one probability for all the rows."""
+    total_events: float
+    total_others: float
+    """The trials that were not events."""
 
     @property
-    def rarer_outcomes(self) -> float:
-        """About how many trials had the rarer outcome."""
-        return min(self.rate, 1 - self.rate) * self.total_trials
+    def total_trials(self) -> float:
+        return self.total_events + self.total_others
+
+    @cached_property
+    def outliers(self) -> Outliers:
+        return find_outliers(self.rows)
 
     def is_saturated(self) -> bool:
         """Whether there are no more distinct rows than coefficients. It reads the rows one by one.
@@ -75,9 +79,10 @@ class Problem:
         return log_odds if self.sample.offset is None else log_odds + self.sample.offset
 
 
-def prepare(sample: Sample, sort: bool = False) -> Problem:
+def prepare(sample: Sample) -> Problem:
     """Drop rows without trials, centre, fold, and whiten if the columns are nearly dependent."""
-    used = _used_rows(sample, sort)
+    is_whole = np.count_nonzero(sample.trials) == len(sample.trials)
+    used = slice(None) if is_whole else np.flatnonzero(sample.trials)
     x, events, trials = sample.x[:, used], sample.events[used], sample.trials[used]
     size, count = x.shape
     if count == 0:
@@ -106,23 +111,12 @@ def prepare(sample: Sample, sort: bool = False) -> Problem:
     inverse = _invert_moments(rows[np.arange(0, count, stride)], centre) if stride > 1 else None
     if inverse is None:
         inverse = _invert_moments(rows, centre)
-    total = float(count if rows.trials is None else np.add.reduce(trials))
-    rate = min((float(np.add.reduce(events)) + 0.5) / (total + 1), 1 - ROUNDING)
+    totals = float(np.add.reduce(events)), float(np.add.reduce(others))
     describe = partial(Problem, sample, used, signs, rows, idle, to_caller, 0.0)
     if inverse is not None:
-        return describe(inverse, total, rate)
-    problem = describe(count * np.eye(size), total, rate)
+        return describe(inverse, *totals)
+    problem = describe(count * np.eye(size), *totals)
     return whiten(problem, _checked_inverse_root(problem, centre))
-
-
-def _used_rows(sample: Sample, sort: bool) -> Indices | slice:
-    """With `sort`, in an order that depends on their values alone."""
-    if sort:
-        offset = [] if sample.offset is None else [sample.offset]
-        order = np.lexsort([sample.events, sample.trials, *offset, *sample.x])
-        return order[sample.trials[order] > 0]
-    is_whole = np.count_nonzero(sample.trials) == len(sample.trials)
-    return slice(None) if is_whole else np.flatnonzero(sample.trials)
 
 
 def typical_row(x: Array, has_intercept: bool) -> Array:

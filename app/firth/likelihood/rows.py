@@ -22,8 +22,10 @@ Values = TypeVar("Values", Array, float)
 # arithmetic on it costs more than the calls to numpy.
 BLOCK_CELLS = 300_000
 MIN_BLOCK_ROWS = 512
-# A row's exponential, logarithm and other steps take as long as this many multiplications.
-ROW_COST = 60
+# With fewer multiplications than this in a pass, calling numpy costs more than the arithmetic.
+SMALL_PASS = 40_000
+# With more than this, it pays to prepare cheaper passes for the fit.
+COSTLY_PASS = 400_000
 
 # glibc hands freed memory back to the system, to be faulted in again for the next block, until it
 # has once seen a larger array freed (mallopt(3), "dynamic mmap threshold"). This is that array.
@@ -31,17 +33,19 @@ np.empty(16 * 2**20, dtype=np.uint8)
 
 
 class Counts(NamedTuple):
-    """Other trials and rarer outcomes for the same rows, one line for each of k points (k x n)."""
+    """Other trials and rarer outcomes for the same rows, one line for each of k samples (k x n)."""
 
     trials: Array
     minority: Array | None
 
-    def take(self, which: Indices | Mask) -> "Counts":
+    def take(self, which: Indices) -> "Counts":
         return Counts(self.trials[which], None if self.minority is None else self.minority[which])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
+    """One table, or a stack of them, for which each array has one more axis in front."""
+
     x: Array
     """The folded design (p x n)."""
     trials: Array | None
@@ -53,7 +57,7 @@ class Rows:
     """A faster form of `x`, where one feature has many levels."""
 
     def __len__(self) -> int:
-        return int(self.x.shape[1])
+        return int(self.x.shape[-1])
 
     def __getitem__(self, index: slice | Indices | Mask) -> "Rows":
         trials, minority, offset = (None if v is None else v[..., index] for v in self._vectors)
@@ -73,13 +77,27 @@ class Rows:
         """Roughly the multiplications in X'WX."""
         return self.dense_x.size * len(self.dense_x)
 
+    @property
+    def is_small(self) -> bool:
+        return self.levels is None and self.pass_cost <= SMALL_PASS
+
+    @property
+    def is_costly(self) -> bool:
+        return self.pass_cost > COSTLY_PASS
+
     def predict(self, points: Array) -> Array:
-        """Xθ, for one point (p) or many (k x p)."""
-        return points @ self.x if self.levels is None else self.levels.predict(points)
+        """Xθ, for one point of each table, or many points (k x p) of one."""
+        if self.levels is not None:
+            return self.levels.predict(points)
+        sums: Array = points @ self.x if self.x.ndim == 2 else np.vecmat(points, self.x)
+        return sums
 
     def total(self, values: Array) -> Array:
-        """X'v, for one value a row (n) or many (k x n)."""
-        return values @ self.x.T if self.levels is None else self.levels.total(values)
+        """X'v, for one value a row, or many (k x n)."""
+        if self.levels is not None:
+            return self.levels.total(values)
+        sums: Array = values @ self.x.T if self.x.ndim == 2 else np.matvec(self.x, values)
+        return sums
 
     def gram(self, weights: Array) -> Array:
         """X'WX, for weights that are not negative."""
@@ -91,7 +109,7 @@ class Rows:
     def blocks(self, width: int) -> list["Rows"]:
         """Split evenly, for a pass whose arrays have `width` cells in each row."""
         most_rows = max(BLOCK_CELLS // width, MIN_BLOCK_ROWS)
-        if len(self) <= 1.5 * most_rows:
+        if self.x.shape[-1] <= 1.5 * most_rows or self.x.ndim > 2:
             return [self]
         size = -(-len(self) // (2 * -(-len(self) // (2 * most_rows))))
         return [self[start : start + size] for start in range(0, len(self), size)]
@@ -111,8 +129,8 @@ class Rows:
             return Rows(self.x.astype(np.float32), trials, minority, offset)
         return Rows(self.x, trials, minority, offset, self.levels.single_precision())
 
-    def with_counts(self, counts: Counts | None) -> "Rows":
-        return self if counts is None else Rows(self.x, *counts, self.offset, self.levels)
+    def with_counts(self, counts: Counts) -> "Rows":
+        return Rows(self.x, *counts, self.offset, self.levels)
 
     def with_added_trials(self, added: Array) -> "Rows":
         """These rows with `added` more trials each, half of them events."""

@@ -18,10 +18,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from app.firth.likelihood.objective import weights_at
 from app.firth.likelihood.point import Point
+from app.firth.optimize.starts import Starts
 from app.firth.optimize.suspects import Suspects, left_out
 from app.firth.sample import Array, Indices, Mask
 
+# A captured row with s over this is released whatever φ says. When a second outlier holds up the
+# rest, the rest is far from quadratic, and φ cannot see past it.
+RELEASE_VARIANCE = 9.0
 # Two φ are alike if their centres, in standard errors, and the logs of their s are this close.
 ALIKE = 0.25
 # φ' is a straight line beyond ±40, where w vanishes, so one far point on each side is enough.
@@ -35,11 +40,8 @@ class Aim(NamedTuple):
     """Each κ to try, in increasing order."""
     modes: int
     """How many modes of φ to try for each problem."""
-    release_variance: float
-    """A captured row with s over this is released whatever φ says. When a second outlier holds up
-    the rest, the rest is far from quadratic, and φ cannot see past it."""
     release_distances: tuple[float, ...]
-    """How far, as multiples of the distance at which the row stops giving information."""
+    """How far to release a row, in distances at which it stops giving information."""
 
     @property
     def least_variance(self) -> float:
@@ -52,24 +54,16 @@ class Aim(NamedTuple):
         return float(2 * (1 + t) ** 2 * (t + 1 / stretch) / t)
 
 
-class Starts(NamedTuple):
-    owners: Indices
-    """The problem that each start is for."""
-    points: Array
-    targets: Array
-    """The x of the row that each start is aimed at, or NaN."""
-
-
 def aimed_starts(suspects: Suspects, points: Array, aim: Aim, searched: Point | None) -> Starts:
     """The most promising starts for each problem, from the stationary point that it has reached."""
     at, moves = _best_modes(suspects, aim)
-    (held,) = (suspects.is_captured & (suspects.free_variances > aim.release_variance)).nonzero()
+    (held,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
     if searched and len(held):
         held = held[~_is_alike_at(searched, suspects, points)[held]]
-    if len(held):
-        # A row gives information until its log-odds is well below -log q.
-        releases = np.outer(aim.release_distances, -6 - 2 * np.log(suspects.variances[held]))
-        at, moves = np.append(at, np.tile(held, len(releases))), np.append(moves, releases)
+    # A row gives information until its log-odds is well below -log q.
+    release = -6 - 2 * np.log(suspects.variances[held])
+    moves = np.concatenate([moves, *(distance * release for distance in aim.release_distances)])
+    at = np.concatenate([at, *[held] * len(aim.release_distances)])
     owners = suspects.owners[at]
     return Starts(owners, points[owners] + suspects.directions[at] * moves[:, None], suspects.x[at])
 
@@ -78,7 +72,7 @@ def _is_alike_at(maximum: Point, suspects: Suspects, points: Array) -> Mask:
     """Whether each φ is nearly what it is at `maximum`, where its row has been released already."""
     x, trials = suspects.x, suspects.trials
     log_odds = suspects.log_odds + np.vecdot(x, maximum.theta - points[suspects.owners])
-    weights = trials / (2 + 2 * np.cosh(log_odds))
+    weights = weights_at(log_odds, trials)
     variances = left_out(np.vecdot(x @ maximum.inverse, x), weights)
     there = log_odds - variances * _own_slope(log_odds, trials, trials * variances)
     pulls = suspects.slopes - _own_slope(suspects.log_odds, trials, trials * suspects.variances)

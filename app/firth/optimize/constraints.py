@@ -1,17 +1,16 @@
 """What each of many problems holds fixed while the objective is maximised."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from app.firth.likelihood.inverses import Inverses
-from app.firth.likelihood.rows import Counts
 from app.firth.matrices import TINY, inverse_root
 from app.firth.sample import Array, Indices, Mask
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Constraints:
     """One line for each problem, which is of one of four kinds.
 
@@ -29,8 +28,20 @@ class Constraints:
     """The position of A in `bases`, or -1."""
     bases: list[Array]
     """Each A, with orthonormal rows."""
-    counts: Counts | None = None
-    """Each problem's own trials, where the problems are different parts of one sample."""
+    samples: Indices | None = None
+    """The sample that each problem is on, if they are not all on the same one."""
+    is_limit: Mask = field(init=False)
+    normals: Array = field(init=False)
+    """a / a'a for a held problem, and otherwise zeros."""
+    joint_problems: list[tuple[Indices, Array]] = field(init=False)
+    """Each A that is in use, after the problems that hold it."""
+
+    def __post_init__(self) -> None:
+        self.is_limit = np.isfinite(self.cutoffs)
+        scales = ~self.is_limit / (np.vecdot(self.directions, self.directions) + TINY)
+        self.normals = self.directions * scales[:, None]
+        used = sorted(set(self.joint.tolist()) - {-1}) if self.bases else ()
+        self.joint_problems = [((self.joint == at).nonzero()[0], self.bases[at]) for at in used]
 
     @staticmethod
     def holding(directions: Array) -> "Constraints":
@@ -38,9 +49,25 @@ class Constraints:
         count = len(directions)
         return Constraints(directions, np.full(count, np.nan), np.full(count, -1), [])
 
-    def take(self, which: Indices | Mask) -> "Constraints":
+    @staticmethod
+    def joined(parts: Sequence["Constraints"]) -> "Constraints":
+        """The problems of several samples, one sample after another."""
+        sizes = [len(part.cutoffs) for part in parts]
+        joint = np.concatenate([part.joint for part in parts])
+        earlier_bases = np.cumsum([0] + [len(part.bases) for part in parts[:-1]]).repeat(sizes)
+        return Constraints(
+            np.concatenate([part.directions for part in parts]),
+            np.concatenate([part.cutoffs for part in parts]),
+            joint + (joint >= 0) * earlier_bases,
+            [basis for part in parts for basis in part.bases],
+            np.arange(len(parts)).repeat(sizes),
+        )
+
+    def take(self, which: Indices | Mask | slice) -> "Constraints":
         parts = self.directions[which], self.cutoffs[which], self.joint[which]
-        return Constraints(*parts, self.bases, self.counts and self.counts.take(which))
+        return Constraints(
+            *parts, self.bases, None if self.samples is None else self.samples[which]
+        )
 
     def held(self) -> "Constraints":
         """These problems, with each limit held where it starts."""
@@ -50,16 +77,6 @@ class Constraints:
         """Of each a'θ, given I⁻¹."""
         errors: Array = np.sqrt(np.vecdot(self.directions @ inverse, self.directions))
         return errors
-
-    @cached_property
-    def is_limit(self) -> Mask:
-        return ~np.isnan(self.cutoffs)
-
-    @cached_property
-    def joint_problems(self) -> list[tuple[Indices, Array]]:
-        """Each A that is in use, after the problems that hold it."""
-        used = sorted(set(self.joint.tolist()) - {-1})
-        return [((self.joint == at).nonzero()[0], self.bases[at]) for at in used]
 
     def confine(self, moves: Array, inverses: Inverses) -> Array:
         """The nearest moves, in the metric of the information, that leave a'θ or Aθ as it is.

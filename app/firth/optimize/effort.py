@@ -1,36 +1,75 @@
 """How hard to search a table for other local solutions."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from app.firth.likelihood.objective import PROVEN_VARIANCE
+from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.optimize.aimed_starts import Aim
 
-# In a table with fewer rows than this, several of them easily move together, and no start aimed at
-# one row foresees that. The estimate is less prone to it than a limit, where information is thin.
-FEW_ROWS, FEW_ROWS_FOR_FIT = 150, 100
-# The same happens where the rarer outcome has fewer trials than this for each column.
-FEW_EVENTS = 0.75
-# For the limits and tests of most tables. A wider aim would take three times the starts, and
-# without a wild value in the table it seldom finds more.
-NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_variance=100.0, release_distances=(2.0,))
-WIDE_AIM = Aim(
-    np.array([1.0, 2, 4, 8, 32]), modes=4, release_variance=9.0, release_distances=(1, 4)
-)
-# The estimate matters most and is only one problem, so it always gets every stretch.
-FIT_AIM = WIDE_AIM._replace(release_distances=(1,))
+# The penalty's *pull* at a maximum is g'I⁻¹g / p for the ordinary score g. It is near 0 with many
+# events, and 1/3 where each coefficient rests on one row. Under a strong pull rows move together,
+# which no start that is aimed at one row foresees. With a wild value, less can move the estimate.
+STRONG_PULL, NOTABLE_PULL = 0.25, 0.2
+# The penalty pulls hard on each of many thin levels, but one by one and harmlessly. There, rows
+# move together only if the rarer outcome has fewer trials than this for each other column.
+FEW_EVENTS = 2
+# In a table with fewer rows than this, even a mild outlier can give a profile another branch.
+FEW_ROWS = 100
+# Multiples of the Newton step for the ordinary likelihood. One would undo the penalty's shrinkage
+# if the likelihood were quadratic, but under a strong pull it is far flatter than that.
+UNSHRINKING = (3.0, 6.0, 12.0, 24.0, 48.0)
+# The narrow aim is for the limits and tests of most tables. The wide one would take twice the
+# starts there, and seldom finds more.
+NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_distances=(1.0,))
+WIDE_AIM = Aim(np.array([1.0, 2, 4, 8, 32]), modes=4, release_distances=(1.0, 4.0))
+FIT_AIM = WIDE_AIM._replace(release_distances=NARROW_AIM.release_distances)
 # Each doubtful row can double the number of maxima. So a search has only so many rounds, and
 # starts from only so many of the highest maxima at a time.
 MAX_ROUNDS, MAX_RIVALS = 8, 4
 
 
-def may_have_several_solutions(problem: Problem, max_variance: float) -> bool:
-    """False where it is proven, from the largest q at some solutions, that they are the highest."""
-    if max_variance <= PROVEN_VARIANCE:
+class Effort(NamedTuple):
+    aim: Aim
+    is_hard: bool
+    """Whether the table needs the rarer kinds of start too."""
+    unshrinking: tuple[float, ...]
+
+
+def effort_for_branches(
+    problem: Problem, maximum: Point, least_pull: float = STRONG_PULL
+) -> Effort:
+    if rows_move_together(problem, maximum, least_pull):
+        return Effort(WIDE_AIM, True, UNSHRINKING)
+    is_hard = problem.outliers.has_wild_values or len(problem.rows) < FEW_ROWS
+    return Effort(WIDE_AIM if is_hard else NARROW_AIM, is_hard, ())
+
+
+def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
+    """The estimate matters most and is only one problem, so it gets more than a limit does."""
+    least_pull = NOTABLE_PULL if problem.outliers.has_wild_values else STRONG_PULL
+    effort = effort_for_branches(problem, maximum, least_pull)
+    return effort if effort.is_hard else effort._replace(aim=FIT_AIM)
+
+
+def rows_move_together(problem: Problem, maximum: Point, least_pull: float = STRONG_PULL) -> bool:
+    if levels := problem.rows.levels:
+        return min(problem.total_events, problem.total_others) < FEW_EVENTS * len(levels.others)
+    step = maximum.ordinary_step()
+    return bool(step.dot(maximum.information).dot(step) > least_pull * len(step))
+
+
+def doubtful_variance(problem: Problem) -> float:
+    """A solution is searched from if some row's q, with that row left out, is over this."""
+    # Outliers that lie together share their information, so each has a modest q.
+    is_shared = problem.outliers.twins or problem.outliers.has_wild_values
+    return PROVEN_VARIANCE if is_shared else NARROW_AIM.least_variance
+
+
+def needs_search(problem: Problem, max_variance: float) -> bool:
+    """From `Solutions.max_variances`. The outliers are looked for only if nothing is proven."""
+    if max_variance <= PROVEN_VARIANCE or max_variance <= doubtful_variance(problem):
         return False
-    return len(problem.rows) >= FEW_ROWS or not problem.is_saturated()
-
-
-def needs_broad_search(rows: int, rarer_outcomes: float, columns: int, few_rows: int) -> bool:
-    """Whether random starts must join the aimed ones."""
-    return rows < few_rows or rarer_outcomes < FEW_EVENTS * columns
+    return not problem.is_saturated()

@@ -2,39 +2,42 @@
 
 import numpy as np
 
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
-from app.firth.optimize.aimed_starts import Starts
+from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import (
-    FEW_ROWS_FOR_FIT,
-    MAX_RIVALS,
-    MAX_ROUNDS,
-    may_have_several_solutions,
-)
+from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS, effort_for_fit, needs_search
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions
-from app.firth.optimize.search import Search, join, nearest_starts
+from app.firth.optimize.search import Search
+from app.firth.optimize.starts import join
+from app.firth.optimize.suspects import SUSPECTS
+from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Mask
 
-# Round each maximum of a table that needs a broad search.
-RANDOM_STARTS = 32
 # Two points this close, in standard errors, are at the same maximum.
 SAME_MAXIMUM = 0.1
 
 
 def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
     """The `known` maxima and those found from the first of them, highest first."""
-    if not may_have_several_solutions(problem, known[0].max_variance):
+    if not needs_search(problem, _max_variance(known[0])):
         return known
-    search = Search(problem, RANDOM_STARTS, FEW_ROWS_FOR_FIT)
+    batch = Batch(problem.rows, MAX_RIVALS * 2 * SUSPECTS)
+    search = Search(problem, batch, effort_for_fit(problem, known[0]))
     maxima, unexplored = list(known), known[:1]
     for _ in range(MAX_ROUNDS):
         unexplored.sort(key=lambda maximum: -maximum.value)
         exploring, unexplored = unexplored[:MAX_RIVALS], unexplored[MAX_RIVALS:]
         origins = np.array([maximum.theta for maximum in exploring])
         free = Constraints.holding(np.zeros(origins.shape))
-        if starts := _propose_starts(search, free, exploring, origins):
+        starts = search.propose(free, origins, np.array([*map(_max_variance, exploring)]))
+        for maximum, at in zip(exploring, np.arange(len(origins))[:, None], strict=True):
+            released = tail_starts(problem, free.take(at), origins[at], maximum)
+            starts += [each.among(at) for each in released]
+        if starts:
             ends = search.explore(free, join(starts), origins, np.full(len(origins), -np.inf))
             unexplored += add_maxima(maxima, ends)
         if not unexplored:
@@ -42,18 +45,11 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
     return rank_maxima(maxima)
 
 
-def _propose_starts(
-    search: Search, free: Constraints, maxima: list[Point], origins: Array
-) -> list[Starts]:
-    variances = np.array([(m.variances() / abs(1 - m.leverages())).max() for m in maxima])
-    starts = search.aimed(free, origins, variances, search.fit_aim)
-    if search.is_broad and starts:
-        wanted = np.vstack([search.scattered(m.theta[None], m, RANDOM_STARTS) for m in maxima])
-        starts.append(nearest_starts(free, origins, wanted, maxima[0].inverse))
-    for at, maximum in enumerate(maxima):
-        releasing = search.releasing_tails(free.take(np.array([at])), origins[at, None], maximum)
-        starts += [each._replace(owners=each.owners + at) for each in releasing]
-    return starts
+def _max_variance(maximum: Point) -> float:
+    """As in `Solutions.max_variances`."""
+    if maximum.max_variance <= PROVEN_VARIANCE:
+        return float(maximum.max_variance)
+    return largest(maximum.variances() / abs(1 - maximum.leverages()))
 
 
 def add_maxima(maxima: list[Point], ends: Solutions) -> list[Point]:
@@ -94,4 +90,4 @@ def _rises_towards(point: Point, top: Point) -> bool:
     """Whether a stationary point is only a saddle. Symmetric data can stop any method on one."""
     move = top.theta - point.theta
     move *= SAME_MAXIMUM / 10 / np.sqrt(move @ point.information @ move)
-    return Point(point.rows, point.theta + move).value > point.value
+    return bool(Point(point.rows, point.theta + move).value > point.value)

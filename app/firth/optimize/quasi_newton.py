@@ -11,9 +11,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from app.firth.likelihood.batch import Evaluation, Evaluator
+from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, confine_jointly
-from app.firth.optimize.fisher_scoring import COSTLY_PASS, MAX_MOVE
+from app.firth.optimize.fisher_scoring import MAX_MOVE
 from app.firth.sample import Array, Indices, Mask
 
 # The information changes from step to step, so older steps than these teach nothing.
@@ -35,11 +36,17 @@ class Stopping(NamedTuple):
     """A step this short, in standard errors, is the last. It is still taken, so the error left in
     a limit or a statistic is of the order of its square."""
     max_steps: int
-    highest: float = -np.inf
+    highest: Array | float = -np.inf
     """The objective's maximum, if that is known. Far below it, longer steps will do."""
     gives_up: Callable[[Indices, Array, Array, Array], Mask] | None = None
     """Picks the problems that are not worth finishing, from their positions, their next points,
     their values and the lengths of their next steps."""
+
+
+# Close enough to tell which local solution a start leads to.
+EXPLORING = Stopping(tolerance=3e-2, max_steps=60)
+# Close enough to report: it leaves about 1e-5 of error in a limit or a statistic.
+FINAL = Stopping(tolerance=4e-3, max_steps=200)
 
 
 class Solutions(NamedTuple):
@@ -49,13 +56,13 @@ class Solutions(NamedTuple):
     values: Array
     """The objective there."""
     max_variances: Array
-    """As in an `Evaluation`."""
+    """The largest q. Where that proves nothing, a bound on any row's q with that row left out."""
     converged: Mask
 
-    def take(self, which: Indices | Mask) -> "Solutions":
-        return Solutions._make(field[which] for field in self)
+    def take(self, which: Indices | Mask | slice) -> "Solutions":
+        return Solutions._make([field[which] for field in self])
 
-    def put(self, which: Indices | Mask, others: "Solutions") -> None:
+    def put(self, which: Indices | Mask | slice, others: "Solutions") -> None:
         for field, new in zip(self, others, strict=True):
             field[which] = new
 
@@ -95,10 +102,38 @@ class _Progress(NamedTuple):
     values: Array
     gradients: Array
     max_variances: Array
+    max_leverages: Array
     radii: Array
     """Of the trust regions."""
+    highest: Array
 
 
+class _LastStep(NamedTuple):
+    """What decides whether each problem was solved when it stopped."""
+
+    values: Array
+    max_variances: Array
+    max_leverages: Array
+    multipliers: Array
+    lengths: Array
+    sizes: Array
+    """Infinite for a problem that would have gone on."""
+
+    @staticmethod
+    def of(now: _Progress, steps: _Steps, going: Mask) -> "_LastStep":
+        sizes = steps.sizes.copy()
+        sizes[going] = np.inf
+        bounds = now.max_variances, now.max_leverages
+        return _LastStep(now.values, *bounds, steps.multipliers, steps.lengths, sizes)
+
+
+class _Ends(NamedTuple):
+    points: Array
+    last_steps: Array
+    """A line for each field of `_LastStep`."""
+
+
+_NONE = np.empty(0, dtype=np.intp)
 Lines = TypeVar("Lines", _Progress, _Steps, _Secant)
 
 
@@ -107,57 +142,55 @@ def maximise(
 ) -> Solutions:
     """Solve each problem from its start, in batches of the size that the objective asks for."""
     count = len(starts)
-    solutions = Solutions(starts.copy(), np.empty(count), np.empty(count), np.empty(count, bool))
+    ends = _Ends(starts.copy(), np.empty((len(_LastStep._fields), count)))
     batches = -(-count // objective.size)
     for batch in range(batches):
         which = np.arange(batch * count // batches, (batch + 1) * count // batches)
         some = constraints if batches == 1 else constraints.take(which)
-        _solve_batch(objective, some, which, solutions, stopping)
-    return solutions
+        _solve_batch(objective, some, which, ends, stopping)
+    return _finish(constraints, ends.points, _LastStep(*ends.last_steps), stopping)
 
 
 def _solve_batch(
-    objective: Evaluator,
-    constraints: Constraints,
-    which: Indices,
-    solutions: Solutions,
-    stopping: Stopping,
+    objective: Evaluator, constraints: Constraints, which: Indices, ends: _Ends, stopping: Stopping
 ) -> None:
     """Step some problems until each has stopped, and write down where they end."""
-    starts, radii = solutions.points[which], np.full(len(which), FIRST_RADIUS)
-    here = objective.evaluate(starts, constraints.counts)
-    now = _Progress(which, starts, here.values, here.gradients, here.max_variances, radii)
+    starts, ones = ends.points.take(which, 0), np.ones(len(which))
+    highest = stopping.highest
+    highest = highest[which] if isinstance(highest, np.ndarray) else highest * ones
+    here = objective.evaluate(starts, constraints.samples)
+    now = _arrive(which, starts, here, FIRST_RADIUS * ones, highest)
     secants: list[_Secant] = []
-    steps = _plan_steps(constraints, here, secants, stopping)
-    going, wasted = _is_going(now, steps, stopping), 0
+    steps, lost = _plan_steps(constraints, here, secants, highest), _NONE
     for remaining in reversed(range(stopping.max_steps)):
+        going, lengths = steps.sizes >= stopping.tolerance, steps.lengths
         if np.count_nonzero(steps.sizes > now.radii):
             steps = steps.scaled(np.minimum(now.radii / steps.sizes, 1.0))
-        stopped = len(going) - int(np.count_nonzero(going) if remaining else 0)
-        # On a small table it costs less to go on stepping a few solved problems than to drop them.
-        wasted += stopped * objective.point_cost
-        if stopped == len(going) or wasted > COSTLY_PASS:
-            solutions.put(now.positions, _finish(constraints, now, steps, going, stopping))
-            if stopped == len(going):
+        following = now.points + steps.moves
+        if stopping.gives_up:
+            going &= ~stopping.gives_up(now.positions, following, now.values, lengths)
+        going[lost] = True
+        (kept,) = going.nonzero()
+        if len(kept) < len(going) or not remaining:
+            ends.points[now.positions] = following
+            ends.last_steps[:, now.positions] = _LastStep.of(now, steps, going)
+            if not len(kept) or not remaining:
                 return
-            (kept,), wasted = going.nonzero(), 0
             constraints, now, steps = constraints.take(kept), _take(now, kept), _take(steps, kept)
-            secants = [_take(past, kept) for past in secants]
+            secants, following = [_take(past, kept) for past in secants], following.take(kept, 0)
 
-        here = objective.evaluate(now.points + steps.moves, constraints.counts)
-        shortening = _shortening(constraints, now, here, steps)
-        # A step that lost teaches nothing, and that of a solved problem is mostly rounding.
-        is_telling = steps.sizes >= stopping.tolerance
-        if shortening is not None:
-            is_telling &= shortening == 1
-        secant = _learn(steps, now.gradients - here.gradients, is_telling)
-        secants = [*secants[1 - MEMORY :], secant]
+        here = objective.evaluate(following, constraints.samples)
+        lost, shares = _find_losses(constraints, now, here, steps)
+        # A step that lost teaches nothing, and one that was cut very short is mostly rounding.
+        is_mute = steps.sizes < stopping.tolerance
+        is_mute[lost] = True
+        secants = [*secants[1 - MEMORY :], _learn(steps, now.gradients - here.gradients, is_mute)]
         before, tried = now, steps
-        now, steps = _accept(now, tried, here), _plan_steps(constraints, here, secants, stopping)
-        going = _is_going(now, steps, stopping)
-        if shortening is not None:
-            _go_back(now, steps, before, tried.scaled(shortening), shortening < 1)
-            going |= shortening < 1
+        radii = np.maximum(now.radii, tried.sizes + tried.sizes)
+        now = _arrive(now.positions, following, here, radii, now.highest)
+        steps = _plan_steps(constraints, here, secants, now.highest)
+        if len(lost):
+            _go_back(now, steps, before, tried.scaled(shares), lost)
 
 
 def slack(values: Array) -> Array:
@@ -167,33 +200,27 @@ def slack(values: Array) -> Array:
 
 
 def _take(lines: Lines, which: Indices) -> Lines:
-    return type(lines)._make([field[which] for field in lines])
+    return type(lines)._make([field.take(which, 0) for field in lines])
 
 
-def _accept(now: _Progress, steps: _Steps, there: Evaluation) -> _Progress:
-    points, radii = now.points + steps.moves, np.maximum(now.radii, 2 * steps.sizes)
-    return _Progress(
-        now.positions, points, there.values, there.gradients, there.max_variances, radii
-    )
+def _arrive(
+    positions: Indices, points: Array, here: Evaluation, radii: Array, highest: Array
+) -> _Progress:
+    bounds = here.max_variances, here.max_leverages
+    return _Progress(positions, points, here.values, here.gradients, *bounds, radii, highest)
 
 
-def _go_back(now: _Progress, steps: _Steps, before: _Progress, shorter: _Steps, lost: Mask) -> None:
+def _go_back(
+    now: _Progress, steps: _Steps, before: _Progress, shorter: _Steps, lost: Indices
+) -> None:
     """A problem whose step lost stays where it was, and tries a part of the same step."""
     for field, earlier in zip((*now, *steps), (*before, *shorter), strict=True):
-        field[lost] = earlier[lost]
+        field[lost] = earlier.take(lost, 0)
     now.radii[lost] = 2 * shorter.sizes[lost]
 
 
-def _is_going(now: _Progress, steps: _Steps, stopping: Stopping) -> Mask:
-    going: Mask = steps.sizes >= stopping.tolerance
-    if stopping.gives_up:
-        following = now.points + steps.moves
-        going &= ~stopping.gives_up(now.positions, following, now.values, steps.lengths)
-    return going
-
-
 def _plan_steps(
-    constraints: Constraints, here: Evaluation, secants: list[_Secant], stopping: Stopping
+    constraints: Constraints, here: Evaluation, secants: list[_Secant], highest: Array
 ) -> _Steps:
     """The step V(g + λa) that solves each problem on the quadratic model of the objective.
 
@@ -208,22 +235,22 @@ def _plan_steps(
     holding = -np.vecdot(uphill, directions) / variances
     multipliers = np.where(constraints.is_limit, np.sqrt(room / variances), holding)
     moves = uphill + multipliers[:, None] * sideways
+    # A nearly singular V loses digits of a held value, and this plain projection restores them.
+    moves -= np.vecdot(moves, directions)[:, None] * constraints.normals
     forces = gradients + multipliers[:, None] * directions
     lengths = np.sqrt(np.abs(np.vecdot(moves, forces)))
-    return _Steps(moves, forces, multipliers, lengths, lengths * _riskiness(here, stopping))
+    return _Steps(moves, forces, multipliers, lengths, lengths * _riskiness(here, highest))
 
 
-def _riskiness(here: Evaluation, stopping: Stopping) -> Array:
+def _riskiness(here: Evaluation, highest: Array) -> Array:
     """How much a step of one standard error counts against the trust region and the tolerance.
 
     The quadratic model errs by the penalty's curvature, which grows with q, and by any large move
     in log-odds. Far below the maximum, a larger error matters less.
     """
     errors = np.minimum(np.maximum(here.max_variances / LARGE_VARIANCE, 0.1), 1.0)
-    drops = np.maximum((stopping.highest - here.values) / LARGE_DROP, 1.0)
-    risks: Array = np.sqrt(errors / drops)
-    if here.sensitivities is not None:
-        risks *= np.maximum(here.sensitivities / MAX_MOVE, 1.0)
+    drops = np.maximum((highest - here.values) / LARGE_DROP, 1.0)
+    risks: Array = np.sqrt(errors / drops * np.maximum(here.max_products / MAX_MOVE**2, 1.0))
     return risks
 
 
@@ -244,38 +271,42 @@ def _times_inverse_curvature(
     return vectors
 
 
-def _shortening(
+def _find_losses(
     constraints: Constraints, now: _Progress, there: Evaluation, steps: _Steps
-) -> Array | None:
-    """The share of each step to try again: 1 where it raised f + λa'θ. None if they all did."""
+) -> tuple[Indices, Array]:
+    """The steps that did not raise f + λa'θ, and the share of each step to try again if so."""
     pulls = steps.multipliers * np.vecdot(constraints.directions, steps.moves)
     gains = there.values - now.values + pulls
-    gained = gains > -slack(now.values)
-    if np.count_nonzero(gained) == len(gained):
-        return None
+    if np.count_nonzero(gains > -SLACK) == len(gains):
+        return _NONE, gains
     # Go to the top of the parabola through what is known, within the usual safeguards.
     slopes = np.vecdot(now.gradients, steps.moves) + pulls
-    return np.where(gained, 1.0, np.fmin(np.fmax(slopes / (2 * (slopes - gains)), 0.1), 0.5))
+    shares = np.fmin(np.fmax(slopes / (2 * (slopes - gains)), 0.1), 0.5)
+    return (~(gains > -slack(now.values))).nonzero()[0], shares
 
 
-def _learn(steps: _Steps, falls: Array, is_telling: Mask) -> _Secant:
-    """What each telling step showed of the curvature. The others are given no say."""
+def _learn(steps: _Steps, falls: Array, is_mute: Mask) -> _Secant:
+    """What each step showed of the curvature, but for those that are to have no say."""
     seen, expected = np.vecdot(steps.moves, falls), np.square(steps.lengths)
     if np.count_nonzero(is_flat := seen < DAMPING * expected):
         shares = np.where(is_flat, (1 - DAMPING) * expected / (expected - seen), 1.0)[:, None]
         falls = shares * falls + (1 - shares) * steps.forces
         seen = np.maximum(seen, DAMPING * expected)
     scaled_moves = steps.moves / seen[:, None]
-    if np.count_nonzero(is_telling) < len(is_telling):
-        falls[~is_telling] = scaled_moves[~is_telling] = 0.0
+    if np.count_nonzero(is_mute):
+        falls[is_mute] = scaled_moves[is_mute] = 0.0
     return _Secant(steps.moves[:, None], falls[:, None], scaled_moves[:, None])
 
 
 def _finish(
-    constraints: Constraints, now: _Progress, steps: _Steps, going: Mask, stopping: Stopping
+    constraints: Constraints, points: Array, last: _LastStep, stopping: Stopping
 ) -> Solutions:
-    """Take the last step unseen. A limit that stopped with λ = 0 never reached its cut-off."""
-    is_still = ~going & (steps.sizes < stopping.tolerance)
-    values = now.values + is_still * np.vecdot(now.gradients - steps.forces / 2, steps.moves)
-    converged = is_still & (~constraints.is_limit | (steps.multipliers > 0)) & np.isfinite(values)
-    return Solutions(now.points + steps.moves, values, now.max_variances, converged)
+    """The last step is taken unseen. A limit that stopped with λ = 0 never reached its cut-off."""
+    is_still = last.sizes < stopping.tolerance
+    is_at_cutoff = constraints.is_limit & (last.multipliers > 0)
+    foreseen = np.where(is_at_cutoff, constraints.cutoffs, last.values + last.lengths**2 / 2)
+    values = np.where(is_still, foreseen, last.values)
+    converged = is_still & (is_at_cutoff == constraints.is_limit) & np.isfinite(values)
+    is_doubtful = last.max_variances > PROVEN_VARIANCE
+    variances = last.max_variances / abs(1 - is_doubtful * last.max_leverages)
+    return Solutions(points, values, variances, converged)

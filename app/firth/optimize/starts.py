@@ -1,76 +1,56 @@
-"""Where the first maximisation begins."""
+"""Points from which to look for another local solution of some problems."""
 
-import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from app.firth.likelihood.objective import Prediction, modified_score
-from app.firth.likelihood.problem import Problem
-from app.firth.likelihood.rows import Rows
-from app.firth.matrices import inverse_root, secant_update
-from app.firth.optimize.fisher_scoring import MAX_MOVE, is_costly
-from app.firth.sample import Array
-from app.firth.threads import sum_blocks
-
-# A start that needs more steps than this is left to the exact passes.
-MAX_CHEAP_STEPS = 12
-# The first step's model of the log-odds holds up to about this variance.
-MAX_FIRST_VARIANCE = 1.5
+from app.firth.likelihood.batch import Batch
+from app.firth.likelihood.inverses import Inverses
+from app.firth.likelihood.objective import modified_score
+from app.firth.optimize.constraints import Constraints
+from app.firth.sample import Array, Indices
 
 
-def null_start(problem: Problem) -> Array:
-    """The point nearest to one probability for all rows, with the offset absorbed.
+class Starts(NamedTuple):
+    owners: Indices
+    """The problem that each start is for."""
+    points: Array
+    targets: Array
+    """The x of the row that each start is aimed at, or NaN."""
 
-    Nearness is by Huber's loss, so that one wild offset cannot drag the other rows to 0 or 1.
+    def among(self, which: Indices) -> "Starts":
+        """The same starts, where their problems are those at `which` of a longer list."""
+        return Starts(which[self.owners], self.points, self.targets)
+
+
+def unaimed(points: Array, owners: Indices | None = None) -> Starts:
+    """Starts with no target. Without `owners`, there are several for each problem (k x r x p)."""
+    if owners is None:
+        owners = np.arange(len(points)).repeat(points.shape[1])
+    points = points.reshape(len(owners), points.shape[-1])
+    return Starts(owners, points, np.full(points.shape, np.nan))
+
+
+def join(starts: Sequence[Starts]) -> Starts:
+    parts = zip(*starts, strict=True)
+    return starts[0] if len(starts) == 1 else Starts._make(map(np.concatenate, parts))
+
+
+def nearest_starts(held: Constraints, points: Array, wanted: Array, inverse: Array) -> Starts:
+    """The starts nearest to `wanted` (p, or k x r x p) that hold what each problem's point does."""
+    return unaimed(points[:, None] + held.confine(wanted - points[:, None], Inverses(inverse)))
+
+
+def unshrunk_starts(
+    batch: Batch, held: Constraints, points: Array, multiples: Sequence[float]
+) -> Starts:
+    """Starts far along the way that the likelihood would go from each point without the penalty.
+
+    That moves all the rows which the penalty holds at once, and in the way that suits them best.
+    Each start takes one of the `multiples` of the likelihood's own Newton step.
     """
-    rows = problem.rows
-    level = math.log(problem.rate / (1 - problem.rate))
-    theta = np.zeros(len(rows.x))
-    if problem.sample.has_intercept and rows.offset is None:
-        theta[0] = level / problem.to_caller[0, 0]
-        return theta
-    wanted = level * problem.signs - (0.0 if rows.offset is None else rows.offset)
-    weights = np.ones(len(rows))
-    for _ in range(MAX_CHEAP_STEPS):
-        root = inverse_root(rows.gram(weights))
-        theta = (root @ rows.total(weights * wanted)) @ root
-        previous, weights = weights, 1 / np.maximum(abs(wanted - rows.predict(theta)) / MAX_MOVE, 1)
-        if np.abs(weights / previous - 1).max() < 0.5:
-            break
-    return theta
-
-
-def warm_start(problem: Problem) -> Array:
-    """Approach the estimate in O(np) steps, as if every trial had the same leverage."""
-    rows, rate, total = problem.rows, problem.rate, problem.total_trials
-    size, count = rows.x.shape
-    information = rate * (1 - rate) * (total + size)
-    blocks = rows.blocks(size)
-
-    def gradient_at(theta: Array) -> Array:
-        def sweep(block: Rows) -> tuple[Array]:
-            return (modified_score(Prediction(block, theta), block.times_trials(size / total)),)
-
-        return sum_blocks(sweep, blocks)[0]
-
-    inverse = problem.inverse_moments / information
-    theta = null_start(problem)
-    gradient = gradient_at(theta)
-    step = inverse.dot(gradient)
-    variance = step.dot(gradient) / information
-    step *= math.sqrt(MAX_FIRST_VARIANCE / max(variance, MAX_FIRST_VARIANCE))
-    if problem.sample.has_intercept:
-        # Log-odds that vary about their mean give a higher mean probability, if it is below ½.
-        step[0] -= (0.5 - rate) * min(variance, MAX_FIRST_VARIANCE) / problem.to_caller[0, 0]
-    for _ in range(MAX_CHEAP_STEPS if is_costly(rows) else 0):
-        theta = theta + step
-        previous, gradient = gradient, gradient_at(theta)
-        inverse = secant_update(inverse, step, previous - gradient)
-        step = inverse.dot(gradient)
-        decrement = math.sqrt(abs(step.dot(gradient)))
-        step /= max(1.0, decrement / math.sqrt(information))
-        # Any closer would be within the error of assuming equal leverages.
-        if decrement < 0.5 * size / math.sqrt(count):
-            break
-    start: Array = theta + step
-    return start
+    inverses, blocks = batch.row_values(points, held.samples)
+    scores = np.sum([modified_score(block.prediction) for block in blocks], axis=0)
+    steps = held.confine(inverses.times(scores[:, None]), inverses)
+    return unaimed(points[:, None] + np.array(multiples)[:, None] * steps)

@@ -55,7 +55,7 @@ def find_suspects(
     least_variance: float,
 ) -> Suspects:
     """The rows and sets of twins whose `free_variances` are over `least_variance`."""
-    rows = batch.rows.with_counts(constraints.counts)
+    rows = batch.rows_of(constraints.samples)
     chosen, is_candidate, inverses, gradients = _most_promising(batch, constraints, points)
     x = rows.x.T[chosen]
     log_odds = np.matvec(x, points) + (0.0 if rows.offset is None else rows.offset[chosen])
@@ -67,7 +67,7 @@ def find_suspects(
             (x, log_odds, trials), *(_as_one_row(rows[t], points) for t in twins), strict=True
         )
         x, log_odds, trials = (np.concatenate(parts, axis=1) for parts in merged)
-    weights = trials / (2 + 2 * np.cosh(log_odds))
+    weights = objective.weights_at(log_odds, trials)
     moves = inverses.times(x)
     directions = constraints.confine(moves, inverses)
     variances, free = np.vecdot(moves, x), np.vecdot(directions, x)
@@ -93,7 +93,7 @@ def _most_promising(
 
     I⁻¹ and the gradient at each point come with them.
     """
-    inverses, blocks = batch.row_values(points, constraints.counts)
+    inverses, blocks = batch.row_values(points, constraints.samples)
     sideways = inverses.times(constraints.directions[:, None])[:, 0]
     sideways /= np.sqrt(np.vecdot(sideways, constraints.directions) + TINY)[:, None]
     joint = [
@@ -109,16 +109,14 @@ def _most_promising(
         for which, several in joint:
             free[which] -= [np.square(rows.predict(each)).sum(axis=0) for each in several]
         free = left_out(np.maximum(free, TINY), weights)
-        cost = _costs(prediction.log_odds, leverages, free)
-        cheapest = _lowest(cost)
+        cheapest, cost = _lowest(_costs(prediction.log_odds, leverages, free))
         chosen.append(cheapest + first)
-        costs.append(np.take_along_axis(cost, cheapest, axis=-1))
+        costs.append(cost)
         first += len(rows)
     best, cost = chosen[0], costs[0]
     if len(chosen) > 1:
-        lowest = _lowest(cost := np.dstack(costs))
+        lowest, cost = _lowest(np.dstack(costs))
         best = np.take_along_axis(np.dstack(chosen), lowest, axis=-1)
-        cost = np.take_along_axis(cost, lowest, axis=-1)
     return (
         np.concatenate(best, axis=-1),
         np.concatenate(cost, axis=-1) < np.inf,
@@ -141,8 +139,19 @@ def _costs(log_odds: Array, leverages: Array, free_variances: Array) -> Array:
     return np.array([to_release, np.where(is_captured, np.inf, losses - gains)])
 
 
-def _lowest(costs: Array) -> Indices:
-    return costs.argpartition(min(SUSPECTS, costs.shape[-1] - 1))[..., :SUSPECTS]
+def _lowest(costs: Array) -> tuple[Indices, Array]:
+    """The places and values of the lowest few along the last axis. It overwrites them.
+
+    For so few, this is several times quicker than `argpartition`.
+    """
+    flat, firsts = costs.reshape(-1), np.arange(0, costs.size, costs.shape[-1])
+    shape = *costs.shape[:-1], SUSPECTS
+    places, values = np.empty((len(firsts), SUSPECTS), np.intp), np.empty((len(firsts), SUSPECTS))
+    for rank in range(SUSPECTS):
+        places[:, rank] = lowest = flat.reshape(len(firsts), -1).argmin(axis=1)
+        values[:, rank] = flat[cells := firsts + lowest]
+        flat[cells] = np.inf
+    return places.reshape(shape), values.reshape(shape)
 
 
 def _as_one_row(twins: Rows, points: Array) -> tuple[Array, Array, Array]:

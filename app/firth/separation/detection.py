@@ -74,7 +74,7 @@ def find_separation(fit: Fit) -> Separation:
         return OVERLAP
     ways = enumerate(zip(*signs, strict=True))
     diverging = {index: _DIRECTIONS[way] for index, way in ways if any(way)}
-    perfect = np.sort(np.arange(len(fit.leverages))[problem.used][strict])
+    perfect = np.arange(len(fit.leverages))[problem.used][strict]
     return Separation("complete" if strict.all() else "quasi_complete", diverging, perfect)
 
 
@@ -135,7 +135,7 @@ def _standardise(fit: Fit) -> tuple[Array, Array, float]:
     x = fit.sample.x[:, problem.used]
     centre = typical_row(x, fit.sample.has_intercept)
     z = x - centre[:, None]
-    scales = np.array([_typical_size(column) for column in z])
+    scales = _typical_sizes(z, max(1, z.shape[1] // 256))
     z /= scales[:, None]
     lengths = np.sqrt(np.einsum("ji,ji->i", z, z))
     z *= -problem.signs / np.where(lengths > 0, lengths, 1.0)
@@ -145,10 +145,13 @@ def _standardise(fit: Fit) -> tuple[Array, Array, float]:
     return z, coefficients, TIE / 10 + ROUNDING * float(np.max(np.abs(centre) / scales))
 
 
-def _typical_size(column: Array) -> float:
-    some = column[:: max(1, len(column) // 64)]
-    sizes = np.sort(np.abs(some[some != 0] if some.any() else column[column != 0]))
-    return float(sizes[len(sizes) // 2])
+def _typical_sizes(z: Array, stride: int) -> Array:
+    """The median size of each column's values but for zeros, from some rows if they have any."""
+    sizes = np.sort(np.abs(z[:, ::stride]))
+    medians: Array = sizes[np.arange(len(z)), -1 - np.count_nonzero(sizes, axis=1) // 2]
+    if stride > 1 and np.count_nonzero(is_unseen := medians == 0):
+        medians[is_unseen] = _typical_sizes(z[is_unseen], 1)
+    return medians
 
 
 def _directions_left(z: Array, overlapping: Mask | None, tolerance: float) -> Array | None:

@@ -78,9 +78,9 @@ def set_up(options: FitOptions, table: Table, limits: Limits, work: budget.Work)
     return Setup(training, total, means, hypotheses, contrast_matrix(options, training.design))
 
 
-def analyse(
+def analysing(
     options: FitOptions, table: Table, limits: Limits, timer: Timer, work: budget.Work | None = None
-) -> Analysis:
+) -> firth.Task[Analysis]:
     """Fit, test, check for separation and calibrate. `work` overrides the kind of cost claimed."""
     timer.enter("decode")
     setup = set_up(options, table, limits, work or options.inference)
@@ -88,14 +88,16 @@ def analyse(
     design, (events, trials, _) = training.design, training.counts
     groups = [hypothesis.positions for hypothesis in hypotheses]
     dependence = _dependence(training)
-    infer = firth.profile_inference if options.inference == "profile" else firth.wald_inference
 
     try:
-        timer.enter("fit")
         sample = firth.Sample(training.x, events, trials, training.offset, design.has_intercept)
-        fit = firth.fit(sample)
+        fit = yield from timer.during("fit", firth.fitting(sample))
         timer.enter("inference")
-        inference = infer(fit, options.confidence_level, groups, contrasts, dependence)
+        wanted = fit, options.confidence_level, groups, contrasts, dependence
+        if options.inference == "profile":
+            inference = yield from timer.during("inference", firth.profiling(*wanted))
+        else:
+            inference = firth.wald_inference(*wanted)
         fit = inference.fit
         calibrated = _calibrate(fit, options.calibration)
         timer.enter("separation")

@@ -8,9 +8,9 @@ from scipy.stats import chi2, norm
 from app import firth
 from app.firth.inference import main_branch
 from app.firth.inference.limits import extend_limits
+from app.firth.likelihood.batch import Batch
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Stopping
-from app.firth.optimize.search import Search
 from benchmarks.reference import (
     awkward_sample,
     evaluate,
@@ -96,7 +96,7 @@ def test_a_limit_whose_step_overshoots_onto_a_low_maximum_is_found_from_inside()
     fit = firth.fit(awkward_sample(853))
     top, direction = fit.point, fit.problem.to_caller[1:2]
     limit = Constraints(direction, np.array([top.value - CRITICAL / 2]), np.array([-1]), [])
-    found = extend_limits(Search(fit.problem, 1), top, limit, top.theta[None])
+    found = extend_limits(Batch(fit.problem.rows, 1), top, limit, top.theta[None])
     value, score, _ = evaluate(fit.sample, fit.problem.to_caller @ found.points[0])
     assert found.converged.all()
     assert 2 * (fit.penalized_log_likelihood - value) == pytest.approx(CRITICAL, abs=1e-4)

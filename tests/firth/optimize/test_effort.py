@@ -13,6 +13,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import prepare
+from app.firth.optimize.effort import rows_move_together
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
 from benchmarks.synthetic import heavy_tails
@@ -32,7 +33,7 @@ def work(monkeypatch):
 
         monkeypatch.setattr(owner, name, counted)
 
-    count(Batch, "_first_sweep", lambda _, points, counts: {"passes": 1, "points": len(points)})
+    count(Batch, "_first_sweep", lambda _, points, samples: {"passes": 1, "points": len(points)})
     count(
         Point, "_first_sweep", lambda point, rows: {("double", "single")[point.single_precision]: 1}
     )
@@ -87,13 +88,50 @@ def test_a_saturated_table_needs_no_search(work):
     assert work["passes"] == 0
 
 
-def test_sparse_tables_take_a_few_starts_for_each_problem(work):
+def sparse_tables(with_strong_pull):
     samples = [sparse_sample(seed, 300, 1000) for seed in range(40)]
-    samples = [sample for sample in samples if sample.events.sum() > len(sample.x)]
+    fits = [firth.fit(sample) for sample in samples if sample.events.sum() > len(sample.x)]
+    return [f.sample for f in fits if rows_move_together(f.problem, f.point) == with_strong_pull]
+
+
+def test_sparse_tables_take_a_few_starts_for_each_problem(work):
+    samples = sparse_tables(with_strong_pull=False)
+    work.clear()
     for sample in samples:
         profile(sample)
+    assert len(samples) > 20
     assert work["points"] < 36 * sum(map(problems, samples))
     assert work["passes"] < 45 * len(samples)
+
+
+def test_even_the_broad_search_is_bounded(work):
+    samples = sparse_tables(with_strong_pull=True)
+    work.clear()
+    for sample in samples:
+        profile(sample)
+    assert 0 < work["points"] < 300 * sum(map(problems, samples))
+
+
+def test_the_whole_model_is_tested_without_a_pass(work):
+    fit = firth.fit(ordinary_sample(0, 200, 4))
+    firth.profile_inference(fit, 0.95, [])
+    points = work.pop("points")
+    firth.profile_inference(fit, 0.95, [range(1, 5)])
+    assert work["points"] == points
+
+
+def test_many_thin_levels_are_fitted_with_few_full_inverses(work):
+    firth.fit(sample_with_levels(7, 3000, 300))
+    assert work["double"] <= 2
+
+
+def test_levels_without_events_call_for_no_broad_search(work):
+    random = np.random.default_rng(0)
+    levels = random.integers(0, 100, 1000)
+    features = np.column_stack([random.lognormal(size=1000), levels[:, None] == range(1, 100)])
+    sample = sample_of(features, random.random(1000) < 0.03)
+    profile(sample)
+    assert work["points"] < 12 * problems(sample)
 
 
 def test_an_outlier_is_not_released_again_for_every_limit(work):

@@ -7,13 +7,29 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import firth
+from app.firth.inference.main_branch import solve_main_branch
+from app.firth.likelihood.batch import Batch
+from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.quasi_newton import EXPLORING, maximise
 from benchmarks.answers import CHECKS, DROP, examine
-from benchmarks.reference import SlowSearch, awkward_sample, sample_of
-from benchmarks.sparse_tables import sparse_sample
+from benchmarks.reference import SlowSearch, awkward_sample, evaluate, sample_of
+from benchmarks.sparse_tables import draw_amount, sparse_sample
 
 
 def small(seed):
     return sparse_sample(seed, 12, 149)
+
+
+def with_many_levels(seed):
+    random = np.random.default_rng(seed)
+    rows, count = int(random.integers(300, 900)), int(random.integers(28, 45))
+    sizes = random.lognormal(0, 1, count)
+    levels = random.choice(count, rows, p=sizes / sizes.sum())
+    drawn = np.array([draw_amount(random, rows) for _ in range(random.integers(1, 6))])
+    risks = np.exp(random.normal(0, 0.8, len(drawn)) @ drawn[:, 1])
+    risks *= 3 * 12 ** random.random() / risks.sum()
+    features = np.column_stack([drawn[:, 0].T, levels[:, None] == np.unique(levels)[1:]])
+    return sample_of(features, random.random(rows) < risks)
 
 
 def medium(seed):
@@ -30,6 +46,8 @@ MAXIMA = {
     "a maximum beside another maximum": small(99),
     "few rows": small(2062),
     "a row with little leverage of its own": sparse_sample(1357, 150, 1000),
+    "a typing error that a level with no events can hold": sparse_sample(200633, 150, 1000),
+    "a maximum far towards the ordinary estimate": sparse_sample(300836, 150, 600),
 }
 # With the coefficient whose limits and test show it.
 BRANCHES = {
@@ -44,6 +62,18 @@ BRANCHES = {
     "a test far from a placeholder's maximum": (small(83), 0),
     "a test that releases an outlier": (medium(64), 0),
     "an outlier that looks different at a test": (medium(234), 0),
+    "an outlier that another coefficient can hold": (small(269), 5),
+    "an outlier that its own level can bring in": (sparse_sample(300179, 150, 600), 10),
+    "a strong pull": (small(400138), 3),
+    "a notable pull with a wild value": (sparse_sample(200342, 150, 1000), 8),
+    "a mild outlier among very few rows": (small(139), 4),
+    "a branch a little way towards the ordinary fit": (sparse_sample(200590, 150, 1000), 3),
+    "a branch a long way towards it": (sparse_sample(301175, 150, 600), 8),
+    "a move that another limit has made": (small(400171), 7),
+    "a start that has far to climb": (small(400862), 3),
+    "a row of modest variance that must be released": (small(400328), 4),
+    "a branch that needs the wide aim": (sparse_sample(300642, 150, 600), 5),
+    "many levels and very few events": (with_many_levels(20), 0),
 }
 
 
@@ -79,6 +109,30 @@ def test_the_order_of_a_wide_separated_table_changes_no_estimate(seed):
     fit, other = firth.fit(sample), firth.fit(shuffled)
     assert_allclose(other.estimates / fit.std_errors, fit.estimates / fit.std_errors, atol=1e-5)
     assert_allclose(other.leverages, fit.leverages[order], atol=1e-5)
+
+
+@np.errstate(all="ignore")
+def test_a_held_value_stays_held_from_starts_whose_information_is_nearly_singular():
+    fit = firth.fit(sparse_sample(300513, 150, 600))
+    directions = np.tile(fit.problem.to_caller, (30, 1))
+    noise = np.random.default_rng(0).normal(size=directions.shape) @ fit.point.root
+    starts = 4 * fit.point.theta + 10 * noise
+    held = Constraints.holding(directions)
+    ends = maximise(Batch(fit.problem.rows, len(starts)), held, starts, EXPLORING)
+    drifts = np.vecdot(ends.points - starts, directions) / held.std_errors(fit.point.inverse)
+    assert np.count_nonzero(ends.converged) > 30
+    assert np.abs(drifts[ends.converged]).max() < 1e-8
+
+
+@np.errstate(all="ignore")
+def test_steps_that_are_cut_very_short_do_not_throw_a_solution_away():
+    """Single precision gives out just short of this test's solution, so its steps shrink."""
+    sample = sparse_sample(301111, 150, 600)
+    fit = firth.fit(sample)
+    held = Constraints.holding(fit.problem.to_caller[:1])
+    found = firth.run(solve_main_branch(Batch(fit.problem.rows, 1), fit.problem, fit.point, held))
+    value = evaluate(sample, fit.problem.to_caller @ found.points[0])[0]
+    assert found.values[0] + fit.problem.penalty_shift == pytest.approx(value, abs=2e-3)
 
 
 @np.errstate(all="ignore")

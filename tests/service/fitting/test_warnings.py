@@ -123,13 +123,13 @@ def test_a_feature_with_one_level_is_named():
 
 
 def test_a_limit_that_did_not_converge_is_null_and_named(monkeypatch):
-    profile_inference = firth.profile_inference
+    profiling = firth.profiling
 
     def failing(*arguments):
-        inference = profile_inference(*arguments)
+        inference = yield from profiling(*arguments)
         return replace(inference, upper=inference.upper * [1, np.nan])
 
-    monkeypatch.setattr(firth, "profile_inference", failing)
+    monkeypatch.setattr(firth, "profiling", failing)
     result = fit(loans(), ["age"])
     assert result["coefficients"][1]["ci_upper"] is None
     assert warnings(result)["inference_not_converged"]["columns"] == ["age"]

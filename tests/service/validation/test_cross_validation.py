@@ -4,9 +4,10 @@ from scipy.special import logit
 from scipy.stats import ks_2samp
 from sklearn.linear_model import LogisticRegression
 
+from app import firth
 from app.design.inputs.outcome import Counts
 from app.schemas.fit_request import FitOptions
-from app.service.fitting.analysis import analyse
+from app.service.fitting.analysis import analysing
 from app.service.validation.cross_validation import validate_if_cheap
 from app.service.validation.splits import Splitter
 from tests.calls import (
@@ -204,5 +205,5 @@ def test_unasked_it_is_done_only_where_it_is_possible_and_cheap(rows, events, is
     }
     request = {"data": {**noise, "y": np.arange(rows) < events}, "outcome": {"column": "y"}}
     request |= {"features": list(noise)[: rows // 100], "inference": "wald"}
-    analysis = call_use_case(analyse, FitOptions, None, request)
+    analysis = firth.run(call_use_case(analysing, FitOptions, None, request))
     assert (validate_if_cheap(analysis) is not None) == is_done

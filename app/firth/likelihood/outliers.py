@@ -22,6 +22,8 @@ class Outliers(NamedTuple):
     wildly far from the next makes a set by itself."""
     tails: list[Indices]
     """Each set of several rows that lie beyond a gap in one column, or are wild in it."""
+    fits_without: dict[int, tuple[Array, Array] | None]
+    """By a tail's position, θ and I⁻¹ of the fit without it, once a search has needed them."""
 
 
 def find_outliers(rows: Rows) -> Outliers:
@@ -38,7 +40,7 @@ def find_outliers(rows: Rows) -> Outliers:
         twins += _find_twins(values, edges)
         beyond = ((abs(values) > edge).nonzero()[0] for edge in [*edges, WILD * quartiles[column]])
         tails += {len(tail): tail for tail in beyond if len(tail) > 1}.values()
-    return Outliers(bool(is_wild.any()), twins, tails)
+    return Outliers(bool(is_wild.any()), twins, tails, {})
 
 
 def _find_twins(values: Array, edges: list[float]) -> Iterator[Indices]:
