@@ -100,9 +100,6 @@ def _iterate(
             break
         following, is_going = _search_line(evaluate, point, step, slope, move, is_going)
         _learn_curvature(correction, point, following)
-        # Over a standard error or more, the information changes and hides the penalty's curvature.
-        if _any(is_long := is_going & (decrement >= 1)):
-            correction[is_long] = 0.0
         point, last_decrement = following, decrement
     return point, point.theta + step * has_arrived[..., None], passes, has_arrived
 

@@ -16,7 +16,7 @@ from app.firth.likelihood.problem import prepare
 from app.firth.optimize.effort import rows_move_together
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
-from benchmarks.synthetic import heavy_tails
+from benchmarks.synthetic import heavy_tails, ordinary
 
 
 @pytest.fixture
@@ -60,6 +60,12 @@ def test_a_large_table_confirms_most_limits_in_one_exact_pass(work):
     profile(sample)
     assert work["points"] < 1.2 * problems(sample)
     assert work["pair rows"] <= 2 * 40_000  # once for each sweep of that pass, and no more
+
+
+def test_the_far_tests_of_a_large_table_need_no_exact_pass_of_their_own(work):
+    table = ordinary(100_000, 20, 100)
+    profile(sample_of(table.matrix(), table.columns["default"]))
+    assert work["passes"] == 1
 
 
 def test_a_small_table_makes_its_pairs_once_and_takes_few_passes(work):

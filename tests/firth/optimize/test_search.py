@@ -105,8 +105,8 @@ def test_the_order_of_a_wide_separated_table_changes_no_estimate(seed):
     features = np.exp(random.normal(size=(30, 12)))
     sample = sample_of(features, random.random(30) < 0.3)
     order = random.permutation(30)
-    shuffled = replace(sample, x=sample.x[:, order], events=sample.events[order])
-    fit, other = firth.fit(sample), firth.fit(shuffled)
+    reordered = replace(sample, x=sample.x[:, order], events=sample.events[order])
+    fit, other = firth.fit(sample), firth.fit(reordered)
     assert_allclose(other.estimates / fit.std_errors, fit.estimates / fit.std_errors, atol=1e-5)
     assert_allclose(other.leverages, fit.leverages[order], atol=1e-5)
 
@@ -124,15 +124,32 @@ def test_a_held_value_stays_held_from_starts_whose_information_is_nearly_singula
     assert np.abs(drifts[ends.converged]).max() < 1e-8
 
 
+def shuffled(sample, seed):
+    order = np.random.default_rng(seed).permutation(len(sample.events))
+    parts = {name: getattr(sample, name)[..., order] for name in ("x", "events", "trials")}
+    return replace(sample, **parts)
+
+
 @np.errstate(all="ignore")
 def test_steps_that_are_cut_very_short_do_not_throw_a_solution_away():
     """Single precision gives out just short of this test's solution, so its steps shrink."""
-    sample = sparse_sample(301111, 150, 600)
+    for seed in range(30):
+        fit = firth.fit(shuffled(sparse_sample(301111, 150, 600), seed))
+        problem, held = fit.problem, Constraints.holding(fit.problem.to_caller[:1])
+        found = firth.run(solve_main_branch(Batch(problem.rows, 1), problem, fit.point, held))
+        value = evaluate(fit.sample, problem.to_caller @ found.points[0])[0]
+        assert found.values[0] + problem.penalty_shift == pytest.approx(value, abs=3e-3)
+
+
+@np.errstate(all="ignore")
+def test_a_close_rival_that_shows_only_when_stretched_is_found_on_a_mild_table():
+    sample = sparse_sample(200217, 150, 1000)
     fit = firth.fit(sample)
-    held = Constraints.holding(fit.problem.to_caller[:1])
-    found = firth.run(solve_main_branch(Batch(fit.problem.rows, 1), fit.problem, fit.point, held))
-    value = evaluate(sample, fit.problem.to_caller @ found.points[0])[0]
-    assert found.values[0] + fit.problem.penalty_shift == pytest.approx(value, abs=2e-3)
+    assert len(fit.maxima) == 2
+    start = fit.problem.to_caller @ fit.others[0].theta
+    value, score, _ = evaluate(sample, start)
+    assert value == pytest.approx(fit.maxima[1])
+    assert_allclose(score * fit.std_errors, 0, atol=1e-5)
 
 
 @np.errstate(all="ignore")
