@@ -82,7 +82,7 @@ class Levels:
 def find_level_columns(x: Array) -> slice | None:
     """The longest run of 0/1 columns that never share a row, if it is long. Never the first."""
     # The first few rows usually show that too few columns are 0/1.
-    if len(x) <= MANY_LEVELS or np.isin(x[:, :4], (0, 1)).all(axis=1).sum() < MANY_LEVELS:
+    if len(x) <= MANY_LEVELS or np.count_nonzero(_is_flag(x[:, :4])) < MANY_LEVELS:
         return None
     longest, start = slice(0, 0), 1
     taken = np.zeros(x.shape[1], dtype=bool)
@@ -91,11 +91,16 @@ def find_level_columns(x: Array) -> slice | None:
         if (taken & marked).any():
             start, taken[:] = column, False
         taken |= marked
-        if not np.array_equal(x[column], marked):
+        if not _is_flag(x[column]):
             start, taken[:] = column + 1, False
         if column + 1 - start > longest.stop - longest.start:
             longest = slice(start, column + 1)
     return longest if longest.stop - longest.start >= MANY_LEVELS else None
+
+
+def _is_flag(x: Array) -> Mask:
+    is_flag: Mask = np.logical_and.reduce((x == 0) | (x == 1), axis=-1)
+    return is_flag
 
 
 def split_levels(x: Array, columns: slice) -> Levels:

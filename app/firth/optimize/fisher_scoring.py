@@ -99,7 +99,8 @@ def _iterate(
         if not _any(is_going):
             break
         following, is_going = _search_line(evaluate, point, step, slope, move, is_going)
-        _learn_curvature(correction, point, following)
+        if taken:  # Over the first step the information changes, and hides the penalty's curvature.
+            _learn_curvature(correction, point, following)
         point, last_decrement = following, decrement
     return point, point.theta + step * has_arrived[..., None], passes, has_arrived
 
