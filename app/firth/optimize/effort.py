@@ -11,7 +11,7 @@ from app.firth.optimize.aimed_starts import Aim
 
 # The penalty's *pull* at a maximum is g'I⁻¹g / p for the ordinary score g. It is near 0 with many
 # events, and 1/3 where each coefficient rests on one row. Under a strong pull rows move together,
-# which no start that is aimed at one row foresees. With a wild value, less can move the estimate.
+# which no start that is aimed at one row foresees. The estimate is guarded from a weaker one.
 STRONG_PULL, NOTABLE_PULL = 0.25, 0.2
 # The penalty pulls hard on each of many thin levels, but one by one and harmlessly. There, rows
 # move together only if the rarer outcome has fewer trials than this for each other column.
@@ -19,8 +19,9 @@ FEW_EVENTS = 2
 # In a table with fewer rows than this, even a mild outlier can give a profile another branch.
 FEW_ROWS = 100
 # Multiples of the Newton step for the ordinary likelihood. One would undo the penalty's shrinkage
-# if the likelihood were quadratic, but under a strong pull it is far flatter than that.
-UNSHRINKING = (3.0, 6.0, 12.0, 24.0, 48.0)
+# if the likelihood were quadratic, but under a strong pull it is far flatter than that. The one
+# step back finds a maximum that captures more rows.
+UNSHRINKING = (-3.0, 3.0, 6.0, 12.0, 24.0, 48.0)
 # The narrow aim is for the limits and tests of most tables. The wide one would take twice the
 # starts there, and seldom finds more.
 NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_distances=(1.0,))
@@ -49,8 +50,7 @@ def effort_for_branches(
 
 def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
     """The estimate matters most and is only one problem, so it gets more than a limit does."""
-    least_pull = NOTABLE_PULL if problem.outliers.has_wild_values else STRONG_PULL
-    effort = effort_for_branches(problem, maximum, least_pull)
+    effort = effort_for_branches(problem, maximum, NOTABLE_PULL)
     return effort if effort.is_hard else effort._replace(aim=FIT_AIM)
 
 

@@ -8,12 +8,13 @@ model foresees that, since it takes the level's own information for a cost.
 
 import numpy as np
 
+from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.rows import Rows
 from app.firth.optimize.aimed_starts import RELEASE_VARIANCE
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.starts import Starts, unaimed
 from app.firth.optimize.suspects import Suspects
-from app.firth.sample import Array, Indices
+from app.firth.sample import Array, Indices, Mask
 
 # How far the slope is moved, in the standard errors that it has without the outlier.
 SHIFT = 1.5
@@ -34,9 +35,8 @@ def exchange_starts(suspects: Suspects, signs: Indices, held: Constraints, point
     x, is_captured = suspects.x, suspects.is_captured
     can_lower = (np.where(x > 0, signs[0], signs[1]) == 0) & is_captured[:, None]
     can_raise = np.where(x > 0, signs[1], signs[0]) == 1
-    is_free = (held.directions == 0) & (held.joint < 0)[:, None]
     # A row for which both hold is alone in its level, and so pins nothing.
-    is_open = (x != 0) & (can_lower != can_raise) & is_free[suspects.owners]
+    is_open = (x != 0) & (can_lower != can_raise) & _free_coefficients(held)[suspects.owners]
     at, columns = (is_open & (suspects.free_variances > RELEASE_VARIANCE)[:, None]).nonzero()
 
     # The other rows move a captured row, and the coefficient moves it back. One that is not
@@ -47,3 +47,30 @@ def exchange_starts(suspects: Suspects, signs: Indices, held: Constraints, point
     excesses = np.where(is_captured[at], shifts, suspects.log_odds[at])
     starts[np.arange(len(at)), columns] -= excesses / x[at, columns]
     return unaimed(starts, suspects.owners[at])
+
+
+def twin_exchange_starts(
+    suspects: Suspects, signs: Indices, held: Constraints, points: Array, twins: Rows
+) -> Starts:
+    """The same where the slope moves several outliers, each of which its own level must hold."""
+    (at,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
+    owners = suspects.owners[at]
+    shifts = SHIFT * np.sqrt(suspects.free_variances[at])
+    starts = points[owners] + suspects.directions[at] * shifts[:, None]
+    excesses = np.maximum(Prediction(twins, starts).log_odds, 0.0)
+    is_free = _free_coefficients(held)[owners]
+    holders = np.zeros(excesses.shape, dtype=bool)
+    for column in ((signs == 0).any(axis=0) & twins.x.any(axis=1)).nonzero()[0]:
+        (rows,) = twins.x[column].nonzero()
+        needed = (excesses[:, rows] / np.abs(twins.x[column, rows])).max(axis=1)
+        starts[:, column] -= np.sign(twins.x[column, rows[0]]) * needed * is_free[:, column]
+        holders[:, rows] |= is_free[:, column, None]
+    is_moved = excesses > 0
+    is_held = (holders | ~is_moved).all(axis=1) & (is_moved.sum(axis=1) > 1)
+    return unaimed(starts[is_held], owners[is_held])
+
+
+def _free_coefficients(held: Constraints) -> Mask:
+    """Those that each problem lets move by themselves."""
+    is_free: Mask = (held.directions == 0) & (held.joint < 0)[:, None]
+    return is_free

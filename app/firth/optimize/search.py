@@ -12,7 +12,7 @@ from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.aimed_starts import aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import Effort, doubtful_variance
-from app.firth.optimize.exchanges import count_signs, exchange_starts
+from app.firth.optimize.exchanges import count_signs, exchange_starts, twin_exchange_starts
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
 from app.firth.optimize.starts import Starts, unshrunk_starts
 from app.firth.optimize.suspects import SUSPECTS, find_suspects
@@ -60,6 +60,9 @@ class Search:
         starts = [aimed_starts(suspects, points, aim, searched)] if len(suspects.owners) else []
         if is_hard:
             starts += [exchange_starts(suspects, self._signs, held, points)]
+        if is_hard and twins:
+            outliers = self.problem.rows[np.unique(np.concatenate(twins))]
+            starts += [twin_exchange_starts(suspects, self._signs, held, points, outliers)]
         if unshrinking:
             starts += [unshrunk_starts(self.batch, held, points, unshrinking)]
         return starts

@@ -13,7 +13,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import prepare
-from app.firth.optimize.effort import rows_move_together
+from app.firth.optimize.effort import effort_for_fit
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
 from benchmarks.synthetic import heavy_tails, ordinary
@@ -94,24 +94,25 @@ def test_a_saturated_table_needs_no_search(work):
     assert work["passes"] == 0
 
 
-def sparse_tables(with_strong_pull):
+def sparse_tables(is_broad):
     samples = [sparse_sample(seed, 300, 1000) for seed in range(40)]
     fits = [firth.fit(sample) for sample in samples if sample.events.sum() > len(sample.x)]
-    return [f.sample for f in fits if rows_move_together(f.problem, f.point) == with_strong_pull]
+    efforts = [effort_for_fit(fit.problem, fit.point) for fit in fits]
+    return [f.sample for f, e in zip(fits, efforts, strict=True) if bool(e.unshrinking) == is_broad]
 
 
 def test_sparse_tables_take_a_few_starts_for_each_problem(work):
-    samples = sparse_tables(with_strong_pull=False)
+    samples = sparse_tables(is_broad=False)
     work.clear()
     for sample in samples:
         profile(sample)
-    assert len(samples) > 20
+    assert len(samples) > 12
     assert work["points"] < 36 * sum(map(problems, samples))
     assert work["passes"] < 45 * len(samples)
 
 
 def test_even_the_broad_search_is_bounded(work):
-    samples = sparse_tables(with_strong_pull=True)
+    samples = sparse_tables(is_broad=True)
     work.clear()
     for sample in samples:
         profile(sample)

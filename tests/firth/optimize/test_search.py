@@ -48,6 +48,9 @@ MAXIMA = {
     "a row with little leverage of its own": sparse_sample(1357, 150, 1000),
     "a typing error that a level with no events can hold": sparse_sample(200633, 150, 1000),
     "a maximum far towards the ordinary estimate": sparse_sample(300836, 150, 600),
+    "a maximum the other way": sparse_sample(900127, 150, 1000),
+    "a notable pull": sparse_sample(900429, 150, 1000),
+    "placeholders that each need their own level to hold them": small(900164),
 }
 # With the coefficient whose limits and test show it.
 BRANCHES = {
