@@ -10,6 +10,7 @@ from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS, effort_for_fit, needs_search
 from app.firth.optimize.fisher_scoring import fisher_scoring
+from app.firth.optimize.one_sided import steep_starts
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import Search
 from app.firth.optimize.starts import join
@@ -37,6 +38,8 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
         for maximum, at in zip(exploring, np.arange(len(origins))[:, None], strict=True):
             released = tail_starts(problem, free.take(at), origins[at], maximum)
             starts += [each.among(at) for each in released]
+        if search.effort.is_hard and exploring[0] is max(maxima, key=lambda m: m.value):
+            starts += steep_starts(problem.rows, search.one_sided, origins[0])
         if starts:
             ends = search.explore(free, join(starts), origins, np.full(len(origins), -np.inf))
             unexplored += add_maxima(maxima, ends)

@@ -12,7 +12,8 @@ from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.aimed_starts import aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import Effort, doubtful_variance
-from app.firth.optimize.exchanges import count_signs, exchange_starts, twin_exchange_starts
+from app.firth.optimize.exchanges import exchange_starts, twin_exchange_starts
+from app.firth.optimize.one_sided import OneSided, find_one_sided
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
 from app.firth.optimize.starts import Starts, unshrunk_starts
 from app.firth.optimize.suspects import SUSPECTS, find_suspects
@@ -59,17 +60,17 @@ class Search:
         suspects = find_suspects(self.batch, twins, held, points, aim.least_variance)
         starts = [aimed_starts(suspects, points, aim, searched)] if len(suspects.owners) else []
         if is_hard:
-            starts += [exchange_starts(suspects, self._signs, held, points)]
+            starts += [exchange_starts(suspects, self.one_sided, held, points)]
         if is_hard and twins:
             outliers = self.problem.rows[np.unique(np.concatenate(twins))]
-            starts += [twin_exchange_starts(suspects, self._signs, held, points, outliers)]
+            starts += [twin_exchange_starts(suspects, self.one_sided, held, points, outliers)]
         if unshrinking:
             starts += [unshrunk_starts(self.batch, held, points, unshrinking)]
         return starts
 
     @cached_property
-    def _signs(self) -> Indices:
-        return count_signs(self.problem.rows)
+    def one_sided(self) -> OneSided:
+        return find_one_sided(self.problem)
 
     def explore(
         self, constraints: Constraints, starts: Starts, origins: Array, to_beat: Array
