@@ -67,7 +67,9 @@ class Refitter:
         samples = np.arange(len(starts))
         problems = replace(Constraints.holding(np.zeros(starts.shape)), samples=samples)
         batch = Batch(self._problem.rows, len(starts), counts=counts)
-        search = Search(self._problem, batch, effort_for_fit(self._problem, self._whole))
+        search = Search(
+            self._problem, batch, self._whole, effort_for_fit(self._problem, self._whole)
+        )
         # A part may lack the rows that tell two columns apart.
         variances = batch.evaluate(starts, samples).inverses.diagonals()
         has_rank = (variances / self._whole.inverse.diagonal()).max(axis=1) < MAX_INFLATION

@@ -80,26 +80,22 @@ class Levels:
 
 
 def find_level_columns(x: Array) -> slice | None:
-    """The longest of `level_runs`, if it is long."""
+    """The longest run of 0/1 columns that never share a row, if it is long. Never the first."""
     # The first few rows usually show that too few columns are 0/1.
     if len(x) <= MANY_LEVELS or np.count_nonzero(_is_flag(x[:, :4])) < MANY_LEVELS:
         return None
-    longest = max(level_runs(x), key=lambda run: run.stop - run.start, default=slice(0, 0))
-    return longest if longest.stop - longest.start >= MANY_LEVELS else None
-
-
-def level_runs(x: Array) -> list[slice]:
-    """Each run of 0/1 columns that never share a row, as a feature's do. Never the first column."""
-    runs: list[slice] = []
+    longest, start = slice(0, 0), 1
     taken = np.zeros(x.shape[1], dtype=bool)
     for column in range(1, len(x)):
-        if _is_flag(x[column]):
-            marked = x[column] != 0
-            if runs and runs[-1].stop == column and not (taken & marked).any():
-                runs[-1], taken = slice(runs[-1].start, column + 1), taken | marked
-            else:
-                runs, taken = [*runs, slice(column, column + 1)], marked
-    return runs
+        marked = x[column] != 0
+        if (taken & marked).any():
+            start, taken[:] = column, False
+        taken |= marked
+        if not _is_flag(x[column]):
+            start, taken[:] = column + 1, False
+        if column + 1 - start > longest.stop - longest.start:
+            longest = slice(start, column + 1)
+    return longest if longest.stop - longest.start >= MANY_LEVELS else None
 
 
 def _is_flag(x: Array) -> Mask:

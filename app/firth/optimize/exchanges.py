@@ -15,7 +15,7 @@ from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.one_sided import OneSided
 from app.firth.optimize.starts import Starts, unaimed
 from app.firth.optimize.suspects import Suspects
-from app.firth.sample import Array, Mask
+from app.firth.sample import Array
 
 # How far the slope is moved, in the standard errors that it has without the outlier.
 SHIFT = 1.5
@@ -28,7 +28,7 @@ def exchange_starts(
     (loose,) = (suspects.free_variances > RELEASE_VARIANCE).nonzero()
     x = one_sided.shifts(suspects.x[loose])
     is_open = np.where(one_sided.resisting, x > 0, (x < 0) & suspects.is_captured[loose, None])
-    at, moves = (is_open & _allowed(one_sided, held)[suspects.owners[loose]]).nonzero()
+    at, moves = (is_open & one_sided.allowed(held)[suspects.owners[loose]]).nonzero()
     x, at = x[at, moves], loose[at]
 
     # The other rows shift a captured row, and the move shifts it back. One that is not captured
@@ -49,7 +49,7 @@ def twin_exchange_starts(
     shifts = SHIFT * np.sqrt(suspects.free_variances[at])
     starts = points[owners] + suspects.directions[at] * shifts[:, None]
     excesses = np.maximum(Prediction(twins, starts).log_odds, 0.0)
-    is_allowed, falls = _allowed(one_sided, held)[owners], -one_sided.shifts(twins.x.T).T
+    is_allowed, falls = one_sided.allowed(held)[owners], -one_sided.shifts(twins.x.T).T
     holders = np.zeros(excesses.shape, dtype=bool)
     for move in ((one_sided.resisting == 0) & falls.any(axis=1)).nonzero()[0]:
         (rows,) = falls[move].nonzero()
@@ -59,9 +59,3 @@ def twin_exchange_starts(
     is_moved = excesses > 0
     is_held = (holders | ~is_moved).all(axis=1) & (is_moved.sum(axis=1) > 1)
     return unaimed(starts[is_held], owners[is_held])
-
-
-def _allowed(one_sided: OneSided, held: Constraints) -> Mask:
-    """The moves that leave each problem's constraint as it is."""
-    is_allowed: Mask = (one_sided.shifts(held.directions) == 0) & (held.joint < 0)[:, None]
-    return is_allowed

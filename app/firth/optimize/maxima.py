@@ -27,7 +27,7 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
     if not needs_search(problem, _max_variance(known[0])):
         return known
     batch = Batch(problem.rows, MAX_RIVALS * 2 * SUSPECTS)
-    search = Search(problem, batch, effort_for_fit(problem, known[0]))
+    search = Search(problem, batch, known[0], effort_for_fit(problem, known[0]))
     maxima, unexplored = list(known), known[:1]
     for _ in range(MAX_ROUNDS):
         unexplored.sort(key=lambda maximum: -maximum.value)

@@ -1,7 +1,8 @@
 """The moves that shift some rows far, while at most one row resists.
 
-Lowering a level with no events is one, whether or not it is the reference. Another is steepening
-the slope of a number that separates the outcomes, as when every default has a zero balance.
+Lowering a level with no events is one. Another is steepening the slope of a number that separates
+the outcomes, as when every default has a zero balance. Most are moves of a single coefficient, but
+a reference level or a cell of an interaction has no coefficient of its own.
 """
 
 from collections.abc import Iterator
@@ -9,77 +10,104 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.firth.likelihood.levels import level_runs
+from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.likelihood.rows import Rows
+from app.firth.matrices import inverse_root
+from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.starts import Starts, unaimed
-from app.firth.sample import Array, Indices, Mask, Sample
+from app.firth.sample import Array, Indices, Mask
+from app.firth.separation.cones import Hull
+from app.firth.separation.overlap import find_space
 
 # The penalty can halt such a slope at many scales. Each one tried is this much steeper than the
 # last, which is about the reach of one start.
 STEEPENING = 8.0
+# A part of a move that is this much smaller than its largest is only rounding.
+NEGLIGIBLE = 1e-9
 
 
 class OneSided(NamedTuple):
     moves: Array
-    """In working coordinates (m x p). A row resists one that raises its folded log-odds."""
+    """In working coordinates (m x p). None shifts any row's log-odds by more than 1."""
     resisting: Indices
     """How many rows resist each: 0 or 1."""
+    inverse_moments: Array
 
     def shifts(self, x: Array) -> Array:
-        """How far each move takes each of these combinations (r x m), with no rounding for zero."""
-        shifts: Array = x @ self.moves.T
-        shifts[np.abs(shifts) < 1e-9 * (np.abs(x) @ np.abs(self.moves.T))] = 0.0
-        return shifts
+        """Of the folded log-odds of these rows (r x m). A row resists a shift that is positive."""
+        return _without_rounding(x @ self.moves.T, 1.0)
+
+    def allowed(self, held: Constraints) -> Mask:
+        """The moves that leave each problem's constraint as it is (k x m)."""
+
+        def leaves(directions: Array) -> Mask:
+            errors = Constraints.holding(directions).std_errors(self.inverse_moments)
+            is_left: Mask = _without_rounding(directions @ self.moves.T, errors[:, None]) == 0
+            return is_left
+
+        is_allowed = leaves(held.directions)
+        for which, basis in held.joint_problems:
+            is_allowed[which] = leaves(basis).all(axis=0)
+        return is_allowed
 
 
-def find_one_sided(problem: Problem) -> OneSided:
-    sample, moves, resisting = problem.sample, [], []
-    has_events, has_others = sample.events > 0, sample.trials > sample.events
-    for move, shifts in _plain_moves(sample, has_events, has_others):
-        rises, falls = shifts > 0, shifts < 0
-        against_rise = np.count_nonzero(rises & has_others | falls & has_events)
-        against_fall = np.count_nonzero(falls & has_others | rises & has_events)
-        for way, count in ((move, against_rise), (-move, against_fall)):
-            # A row that is alone in its level resists one way only, and pins nothing.
-            if count <= 1 < against_rise + against_fall:
-                moves.append(way)
-                resisting.append(count)
-    working = np.linalg.solve(problem.to_caller, np.reshape(moves, (-1, len(sample.x))).T).T
-    return OneSided(working, np.array(resisting, dtype=np.intp))
+def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
+    """The moves of single coefficients, and one for each outlier that none of those shifts."""
+    sample = problem.sample
+    x = sample.x[:, problem.used]
+    moves, resisting = _keep_one_sided(problem, np.eye(len(x)), x)
+    outliers = problem.outliers.farthest
+    outliers = outliers[~(moves @ x[:, outliers]).any(axis=0)]
+    if found := list(_moves_of(outliers, problem, maximum)):
+        shifts = found @ x
+        shifts = _without_rounding(shifts, np.abs(shifts).max(axis=1, keepdims=True))
+        distinct = list({line.tobytes(): at for at, line in enumerate(shifts != 0)}.values())
+        others, counts = _keep_one_sided(problem, np.array(found)[distinct], shifts[distinct])
+        moves, resisting = np.vstack([moves, others]), np.append(resisting, counts)
+    working = np.linalg.solve(problem.to_caller, moves.T).T
+    return OneSided(working, resisting, problem.inverse_moments)
 
 
-def _plain_moves(
-    sample: Sample, has_events: Mask, has_others: Mask
-) -> Iterator[tuple[Array, Array]]:
-    """Of one coefficient or one reference level, in the caller's units, with each row's shift."""
-    x, units = sample.x, np.eye(len(sample.x))
-    runs = level_runs(x) if sample.has_intercept else []
-    for run in runs:
-        yield units[0] - units[run].sum(axis=0), 1 - x[run].sum(axis=0)
-    for column, values in enumerate(x):
-        pivot = 0.0
-        if sample.has_intercept and column and not any(r.start <= column < r.stop for r in runs):
-            pivot = _dividing_value(values[has_events], values[has_others])
-        yield units[column] - pivot * units[0], values - pivot
+def _keep_one_sided(problem: Problem, moves: Array, shifts: Array) -> tuple[Array, Indices]:
+    """Each of these moves and their opposites that at most one row resists, and how many do."""
+    events, trials = problem.sample.events[problem.used], problem.sample.trials[problem.used]
+    ways = shifts > 0, shifts < 0
+    resists = [up & (trials > events) | down & (events > 0) for up, down in (ways, ways[::-1])]
+    counts = np.count_nonzero(resists, axis=-1)
+    # A row that is alone in its level resists one way only, and pins nothing.
+    is_opposite, at = ((counts <= 1) & (counts.sum(axis=0) > 1)).nonzero()
+    scales = (1 - 2 * is_opposite) * np.abs(shifts[at]).max(axis=1)
+    return moves[at] / scales[:, None], counts[is_opposite, at]
 
 
-def _dividing_value(one: Array, other: Array) -> float:
-    """A value with one outcome on each side of it, or zero if there is none."""
-    for below, above in ((one, other), (other, one)):
-        if len(below) and len(above) and below.max() <= above.min():
-            return float(below.max() + above.min()) / 2
-    return 0.0
+def _moves_of(outliers: Indices, problem: Problem, maximum: Point) -> Iterator[Array]:
+    """For each row, the move that shifts the others least and that none of them resists."""
+    if not len(outliers) or (space := find_space(problem, maximum, outliers)) is None:
+        return
+    root = inverse_root(space.z @ space.z.T)
+    is_shifted = np.abs(space.z).max(axis=0) > 10 * space.tolerance
+    for row in outliers[is_shifted[outliers]] if np.isfinite(root[0, 0]) else ():
+        others = space.z[:, is_shifted & (np.arange(len(is_shifted)) != row)]
+        hull, own = Hull(root @ others, NEGLIGIBLE), root @ space.z[:, row]
+        for target in (own, -own) if others.size else ():
+            if (remainder := hull.reach(target / np.linalg.norm(own)).remainder) is not None:
+                move = space.basis @ (remainder @ root)
+                yield space.to_caller @ _without_rounding(move, np.abs(move).max())
+
+
+def _without_rounding(values: Array, largest: Array | float) -> Array:
+    return np.where(np.abs(values) > NEGLIGIBLE * largest, values, 0.0)
 
 
 def steep_starts(rows: Rows, one_sided: OneSided, theta: Array) -> list[Starts]:
     """Steeper slopes that no row resists, up to that at which only the nearest row informs one."""
     starts = []
-    for at in (one_sided.resisting == 0).nonzero()[0]:
-        sizes = np.abs(rows.predict(move := one_sided.moves[at]))
+    for move in one_sided.moves[one_sided.resisting == 0]:
+        sizes = np.abs(rows.predict(move))
         # A row that alone informs a slope is held about 2 below where it would be without it.
-        length = 2 / sizes[sizes > 1e-9 * sizes.max()].min()
-        while length * sizes.max() > STEEPENING:
+        length = 2 / sizes[sizes > NEGLIGIBLE].min()
+        while length > STEEPENING:
             starts.append(theta + length * move)
             length /= STEEPENING
     return [unaimed(np.array([starts]))] if starts else []

@@ -31,6 +31,8 @@ class Search:
 
     problem: Problem
     batch: Batch
+    maximum: Point
+    """Any stationary point of the whole table."""
     effort: Effort
 
     def propose(
@@ -70,7 +72,7 @@ class Search:
 
     @cached_property
     def one_sided(self) -> OneSided:
-        return find_one_sided(self.problem)
+        return find_one_sided(self.problem, self.maximum)
 
     def explore(
         self, constraints: Constraints, starts: Starts, origins: Array, to_beat: Array
