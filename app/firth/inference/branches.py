@@ -19,7 +19,6 @@ from app.firth.optimize.effort import (
 from app.firth.optimize.quasi_newton import FINAL, Solutions
 from app.firth.optimize.search import Search
 from app.firth.optimize.starts import Starts, join, nearest_starts
-from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Indices
 
 # What carries one problem to a higher branch often does the same for others. Each round tries at
@@ -41,7 +40,7 @@ class Branches:
         problems, points = self.problems, self.found.points
         top, *rivals = self.maxima[: MAX_RIVALS + 1]
         starts = self._propose_starts(np.arange(len(points)))
-        starts += tail_starts(self.search.problem, problems, points, top)
+        starts += self.search.release_tails(problems, points, top)
         starts += [nearest_starts(problems, points, rival.theta, rival.inverse) for rival in rivals]
         has_moved = np.zeros(len(points), dtype=bool)
         for _ in range(MAX_ROUNDS):

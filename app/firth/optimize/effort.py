@@ -8,6 +8,7 @@ from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.optimize.aimed_starts import Aim
+from app.firth.optimize.suspects import loose_rows
 
 # The penalty's *pull* at a maximum is g'I⁻¹g / p for the ordinary score g. It is near 0 with many
 # events, and 1/3 where each coefficient rests on one row. Under a strong pull rows move together,
@@ -36,6 +37,8 @@ class Effort(NamedTuple):
     aim: Aim
     is_hard: bool
     """Whether the table needs the rarer kinds of start too."""
+    exchanges: bool
+    """Whether to hold outliers by one-sided moves."""
     unshrinking: tuple[float, ...]
 
 
@@ -43,15 +46,17 @@ def effort_for_branches(
     problem: Problem, maximum: Point, least_pull: float = STRONG_PULL
 ) -> Effort:
     if rows_move_together(problem, maximum, least_pull):
-        return Effort(WIDE_AIM, True, UNSHRINKING)
+        return Effort(WIDE_AIM, True, True, UNSHRINKING)
     is_hard = problem.outliers.has_wild_values or len(problem.rows) < FEW_ROWS
-    return Effort(WIDE_AIM if is_hard else NARROW_AIM, is_hard, ())
+    return Effort(WIDE_AIM if is_hard else NARROW_AIM, is_hard, is_hard, ())
 
 
 def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
     """The estimate matters most and is only one problem, so it gets more than a limit does."""
     effort = effort_for_branches(problem, maximum, NOTABLE_PULL)
-    return effort if effort.is_hard else effort._replace(aim=FIT_AIM)
+    if effort.is_hard:
+        return effort
+    return effort._replace(aim=FIT_AIM, exchanges=len(loose_rows(maximum)) > 0)
 
 
 def rows_move_together(problem: Problem, maximum: Point, least_pull: float = STRONG_PULL) -> bool:

@@ -14,48 +14,35 @@ from app.firth.optimize.aimed_starts import RELEASE_VARIANCE
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.one_sided import OneSided
 from app.firth.optimize.starts import Starts, unaimed
-from app.firth.optimize.suspects import Suspects
+from app.firth.optimize.suspects import SUSPECTS, Suspects
 from app.firth.sample import Array
 
 # How far the slope is moved, in the standard errors that it has without the outlier.
 SHIFT = 1.5
+# A row that is nearer to π = ½ than this log-odds is left to the aimed starts.
+FAR_RELEASED = -8.0
 
 
 def exchange_starts(
     suspects: Suspects, one_sided: OneSided, held: Constraints, points: Array
 ) -> Starts:
-    """A start for each suspect, and each move that shifts it while no other row resists."""
-    (loose,) = (suspects.free_variances > RELEASE_VARIANCE).nonzero()
-    x = one_sided.shifts(suspects.x[loose])
-    is_open = np.where(one_sided.resisting, x > 0, (x < 0) & suspects.is_captured[loose, None])
-    at, moves = (is_open & one_sided.allowed(held)[suspects.owners[loose]]).nonzero()
-    x, at = x[at, moves], loose[at]
-
-    # The other rows shift a captured row, and the move shifts it back. One that is not captured
-    # yet is brought in by the move alone.
-    is_captured, owners = suspects.is_captured[at], suspects.owners[at]
-    shifts = -np.sign(x) * SHIFT * np.sqrt(suspects.free_variances[at]) * is_captured
-    excesses = np.where(is_captured, shifts, suspects.log_odds[at])
-    starts = points[owners] + suspects.directions[at] * shifts[:, None]
-    return unaimed(starts - one_sided.moves[moves] * (excesses / x)[:, None], owners)
+    """For each captured row, the other rows shift it, and a one-sided move shifts it back."""
+    (pins,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
+    shifts = one_sided.shifts(suspects.x[pins])
+    is_open = np.where(one_sided.resisters < 0, shifts < 0, shifts > 0)
+    at, moves = (is_open & one_sided.allowed(held)[suspects.owners[pins]]).nonzero()
+    shifts, at = shifts[at, moves, None], pins[at]
+    exchanges = (one_sided.moves[moves] - shifts * suspects.directions[at]) / np.abs(shifts)
+    lengths, owners = SHIFT * np.sqrt(suspects.free_variances[at]), suspects.owners[at]
+    return unaimed(points[owners] + lengths[:, None] * exchanges, owners)
 
 
-def twin_exchange_starts(
-    suspects: Suspects, one_sided: OneSided, held: Constraints, points: Array, twins: Rows
-) -> Starts:
-    """The same where the slope moves several outliers, each of which its own level must hold."""
-    (at,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
-    owners = suspects.owners[at]
-    shifts = SHIFT * np.sqrt(suspects.free_variances[at])
-    starts = points[owners] + suspects.directions[at] * shifts[:, None]
-    excesses = np.maximum(Prediction(twins, starts).log_odds, 0.0)
-    is_allowed, falls = one_sided.allowed(held)[owners], -one_sided.shifts(twins.x.T).T
-    holders = np.zeros(excesses.shape, dtype=bool)
-    for move in ((one_sided.resisting == 0) & falls.any(axis=1)).nonzero()[0]:
-        (rows,) = falls[move].nonzero()
-        needed = (excesses[:, rows] / falls[move, rows]).max(axis=1)
-        starts += np.outer(needed * is_allowed[:, move], one_sided.moves[move])
-        holders[:, rows] |= is_allowed[:, move, None]
-    is_moved = excesses > 0
-    is_held = (holders | ~is_moved).all(axis=1) & (is_moved.sum(axis=1) > 1)
-    return unaimed(starts[is_held], owners[is_held])
+def capture_starts(rows: Rows, one_sided: OneSided, held: Constraints, points: Array) -> Starts:
+    """Where the one row that resists a move has been released, the move that captures it."""
+    (moves,) = (one_sided.resisters >= 0).nonzero()
+    resisters = rows[one_sided.resisters[moves]]
+    log_odds = Prediction(resisters, points).log_odds
+    is_far = (log_odds < FAR_RELEASED) & one_sided.allowed(held)[:, moves]
+    owners, at = (is_far & (log_odds.argsort().argsort() < SUSPECTS)).nonzero()
+    lengths = -log_odds[owners, at] / np.vecdot(resisters.x.T, one_sided.moves[moves])[at]
+    return unaimed(points[owners] + lengths[:, None] * one_sided.moves[moves[at]], owners)

@@ -10,12 +10,10 @@ from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS, effort_for_fit, needs_search
 from app.firth.optimize.fisher_scoring import fisher_scoring
-from app.firth.optimize.one_sided import steep_starts
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import Search
 from app.firth.optimize.starts import join
 from app.firth.optimize.suspects import SUSPECTS
-from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Mask
 
 # Two points this close, in standard errors, are at the same maximum.
@@ -36,10 +34,10 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
         free = Constraints.holding(np.zeros(origins.shape))
         starts = search.propose(free, origins, np.array([*map(_max_variance, exploring)]))
         for maximum, at in zip(exploring, np.arange(len(origins))[:, None], strict=True):
-            released = tail_starts(problem, free.take(at), origins[at], maximum)
+            released = search.release_tails(free.take(at), origins[at], maximum)
             starts += [each.among(at) for each in released]
-        if search.effort.is_hard and exploring[0] is max(maxima, key=lambda m: m.value):
-            starts += steep_starts(problem.rows, search.one_sided, origins[0])
+        if exploring[0] is max(maxima, key=lambda maximum: maximum.value):
+            starts += search.steepen(exploring[0])
         if starts:
             ends = search.explore(free, join(starts), origins, np.full(len(origins), -np.inf))
             unexplored += add_maxima(maxima, ends)

@@ -16,6 +16,7 @@ from app.firth.likelihood.rows import Rows
 from app.firth.matrices import inverse_root
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.starts import Starts, unaimed
+from app.firth.optimize.suspects import loose_rows
 from app.firth.sample import Array, Indices, Mask
 from app.firth.separation.cones import Hull
 from app.firth.separation.overlap import find_space
@@ -30,8 +31,8 @@ NEGLIGIBLE = 1e-9
 class OneSided(NamedTuple):
     moves: Array
     """In working coordinates (m x p). None shifts any row's log-odds by more than 1."""
-    resisting: Indices
-    """How many rows resist each: 0 or 1."""
+    resisters: Indices
+    """The row that resists each, or -1."""
     inverse_moments: Array
 
     def shifts(self, x: Array) -> Array:
@@ -56,29 +57,32 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
     """The moves of single coefficients, and one for each outlier that none of those shifts."""
     sample = problem.sample
     x = sample.x[:, problem.used]
-    moves, resisting = _keep_one_sided(problem, np.eye(len(x)), x)
-    outliers = problem.outliers.farthest
+    moves, resisters = _keep_one_sided(problem, np.eye(len(x)), x)
+    outliers = np.unique(np.concatenate([loose_rows(maximum), *problem.outliers.twins]))
     outliers = outliers[~(moves @ x[:, outliers]).any(axis=0)]
     if found := list(_moves_of(outliers, problem, maximum)):
-        shifts = found @ x
-        shifts = _without_rounding(shifts, np.abs(shifts).max(axis=1, keepdims=True))
+        rounded = np.array(found) @ x
+        shifts = _without_rounding(rounded, np.abs(rounded).max(axis=1, keepdims=True))
         distinct = list({line.tobytes(): at for at, line in enumerate(shifts != 0)}.values())
-        others, counts = _keep_one_sided(problem, np.array(found)[distinct], shifts[distinct])
-        moves, resisting = np.vstack([moves, others]), np.append(resisting, counts)
+        others, rows = _keep_one_sided(problem, np.array(found)[distinct], shifts[distinct])
+        moves, resisters = np.vstack([moves, others]), np.append(resisters, rows)
     working = np.linalg.solve(problem.to_caller, moves.T).T
-    return OneSided(working, resisting, problem.inverse_moments)
+    return OneSided(working, resisters, problem.inverse_moments)
 
 
 def _keep_one_sided(problem: Problem, moves: Array, shifts: Array) -> tuple[Array, Indices]:
-    """Each of these moves and their opposites that at most one row resists, and how many do."""
+    """Each of these moves and their opposites that at most one row resists, and that row."""
     events, trials = problem.sample.events[problem.used], problem.sample.trials[problem.used]
     ways = shifts > 0, shifts < 0
-    resists = [up & (trials > events) | down & (events > 0) for up, down in (ways, ways[::-1])]
+    resists = np.array(
+        [up & (trials > events) | down & (events > 0) for up, down in (ways, ways[::-1])]
+    )
     counts = np.count_nonzero(resists, axis=-1)
     # A row that is alone in its level resists one way only, and pins nothing.
     is_opposite, at = ((counts <= 1) & (counts.sum(axis=0) > 1)).nonzero()
-    scales = (1 - 2 * is_opposite) * np.abs(shifts[at]).max(axis=1)
-    return moves[at] / scales[:, None], counts[is_opposite, at]
+    scales = (1 - 2 * is_opposite) * np.maximum(shifts.max(axis=1), -shifts.min(axis=1))[at]
+    resisters = np.where(counts[is_opposite, at], resists[is_opposite, at].argmax(axis=1), -1)
+    return moves[at] / scales[:, None], resisters
 
 
 def _moves_of(outliers: Indices, problem: Problem, maximum: Point) -> Iterator[Array]:
@@ -103,7 +107,7 @@ def _without_rounding(values: Array, largest: Array | float) -> Array:
 def steep_starts(rows: Rows, one_sided: OneSided, theta: Array) -> list[Starts]:
     """Steeper slopes that no row resists, up to that at which only the nearest row informs one."""
     starts = []
-    for move in one_sided.moves[one_sided.resisting == 0]:
+    for move in one_sided.moves[one_sided.resisters < 0]:
         sizes = np.abs(rows.predict(move))
         # A row that alone informs a slope is held about 2 below where it would be without it.
         length = 2 / sizes[sizes > NEGLIGIBLE].min()

@@ -12,11 +12,16 @@ from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.aimed_starts import aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import Effort, doubtful_variance
-from app.firth.optimize.exchanges import exchange_starts, twin_exchange_starts
-from app.firth.optimize.one_sided import OneSided, find_one_sided
+from app.firth.optimize.exchanges import capture_starts, exchange_starts
+from app.firth.optimize.one_sided import (
+    OneSided,
+    find_one_sided,
+    steep_starts,
+)
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
 from app.firth.optimize.starts import Starts, unshrunk_starts
 from app.firth.optimize.suspects import SUSPECTS, find_suspects
+from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Indices, Mask
 
 # A start has failed once the row that it moved is back within this much of its old log-odds.
@@ -57,21 +62,30 @@ class Search:
         return starts
 
     def _propose(self, held: Constraints, points: Array, searched: Point | None) -> list[Starts]:
-        aim, is_hard, unshrinking = self.effort
+        aim, _, exchanges, unshrinking = self.effort
         twins = self.problem.outliers.twins
         suspects = find_suspects(self.batch, twins, held, points, aim.least_variance)
         starts = [aimed_starts(suspects, points, aim, searched)] if len(suspects.owners) else []
-        if is_hard:
-            starts += [exchange_starts(suspects, self.one_sided, held, points)]
-        if is_hard and twins:
-            outliers = self.problem.rows[np.unique(np.concatenate(twins))]
-            starts += [twin_exchange_starts(suspects, self.one_sided, held, points, outliers)]
+        if exchanges:
+            starts += [exchange_starts(suspects, self._one_sided, held, points)]
+            starts += [capture_starts(self.problem.rows, self._one_sided, held, points)]
         if unshrinking:
             starts += [unshrunk_starts(self.batch, held, points, unshrinking)]
         return starts
 
+    def release_tails(self, held: Constraints, points: Array, maximum: Point) -> list[Starts]:
+        """Starts near these points, for the tails that hold up a direction at `maximum`."""
+        if not self.problem.outliers.has_wild_values:
+            return []
+        return tail_starts(self.problem, self._one_sided, held, points, maximum)
+
+    def steepen(self, maximum: Point) -> list[Starts]:
+        if not self.effort.is_hard:
+            return []
+        return steep_starts(self.problem.rows, self._one_sided, maximum.theta)
+
     @cached_property
-    def one_sided(self) -> OneSided:
+    def _one_sided(self) -> OneSided:
         return find_one_sided(self.problem, self.maximum)
 
     def explore(

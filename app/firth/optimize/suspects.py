@@ -13,6 +13,7 @@ from app.firth.likelihood import objective
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import Prediction
+from app.firth.likelihood.point import Point
 from app.firth.likelihood.rows import Rows
 from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, whitened_constraints
@@ -25,6 +26,9 @@ CAPTURED = 0.15
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
 # level, which is harmless, unless it has a wild value and so comes as a set of twins.
 LEVERAGE_ROUNDING = 1e-12
+# The other rows say next to nothing of a row whose log-odds has this variance without it. So it is
+# an outlier, even if it stands out in no one column, as when two amounts no longer agree.
+LOOSE_VARIANCE = 50.0
 
 
 class Suspects(NamedTuple):
@@ -84,6 +88,13 @@ def left_out(variances: Array, weights: Array) -> Array:
     """q / (1 - wq): the variance of a row's log-odds from the other rows alone."""
     remainders: Array = np.maximum(1 - weights * variances, LEVERAGE_ROUNDING)
     return variances / remainders
+
+
+def loose_rows(maximum: Point) -> Indices:
+    """The few rows that the others say least of, if that is next to nothing."""
+    variances = left_out(maximum.variances(), maximum.weights())
+    (rows,) = ((variances > LOOSE_VARIANCE) & (variances < 1 / LEVERAGE_ROUNDING)).nonzero()
+    return rows[np.argsort(-variances[rows])[:SUSPECTS]]
 
 
 def _most_promising(

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from app import firth
 from benchmarks.answers import DROP
-from benchmarks.reference import SlowSearch, sample_of
+from benchmarks.reference import SlowSearch, evaluate, sample_of
 from benchmarks.sparse_tables import sparse_sample
 
 
@@ -36,23 +36,62 @@ def test_a_limit_takes_in_a_far_island(sample, coefficient, value):
     assert found.lower[coefficient] < value
 
 
-def grades_with_a_typing_error(seed):
-    """The best of four grades has no defaults, and one of its amounts has extra digits."""
+def loans(seed):
+    """Two amounts, and four cells of which the first has no defaults and holds the first loan."""
     random = np.random.default_rng(seed)
-    grade, latent = random.choice(4, 400, p=[0.1, 0.5, 0.2, 0.2]), random.normal(size=(400, 2))
-    events = (random.random(400) < expit(latent @ [0.8, -0.4] - 2.5)) & (grade > 0)
-    amounts = np.round(5000 * np.exp(latent / 2))
-    amounts[np.argmax(grade == 0), 0] *= 100
-    return amounts, grade[:, None] == np.arange(4), events
+    cell, latent = random.choice(4, 400, p=[0.1, 0.5, 0.2, 0.2]), random.normal(size=(400, 2))
+    cell[:2] = 0
+    events = (random.random(400) < expit(latent @ [0.8, -0.4] - 2.5)) & (cell > 0)
+    return np.round(5000 * np.exp(latent / 2)), cell, events
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_reference_level_changes_no_maximum_and_no_limit_of_a_slope(seed):
-    amounts, grades, events = grades_with_a_typing_error(seed)
-    best, commonest = (
-        firth.profile_inference(firth.fit(sample_of(np.hstack([amounts, kept]), events)), 0.95, [])
-        for kept in (np.delete(grades, reference, axis=1) for reference in (0, 1))
+def assert_same_fit(plain, other, slopes):
+    """The designs have one span. The coefficients at `slopes` are the same in both."""
+    plain, other = (firth.profile_inference(firth.fit(each), 0.95, []) for each in (plain, other))
+    assert_allclose(other.fit.log_odds, plain.fit.log_odds, atol=1e-4)
+    for limits in (other.lower - plain.lower, other.upper - plain.upper):
+        assert_allclose((limits / plain.std_errors)[slopes], 0, atol=1e-2)
+
+
+CODINGS = {
+    "the reference": lambda cell: [cell == 1, cell == 2, cell == 3, cell >= 0],
+    "a cell of an interaction": lambda cell: [cell % 2, cell // 2, cell == 3, cell >= 0],
+    "with no intercept": lambda cell: [cell < 2, cell >= 2, cell == 1, cell == 3],
+}
+
+
+@pytest.mark.parametrize("coding", CODINGS.values(), ids=CODINGS)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_level_needs_no_coefficient_of_its_own_to_hold_a_typing_error(seed, coding):
+    amounts, cell, events = loans(seed)
+    amounts[0, 0] *= 100
+    plain, other = (
+        sample_of(np.column_stack([amounts, *levels]), events, intercept=False)
+        for levels in ([cell == level for level in range(4)], coding(cell))
     )
-    assert_allclose(best.fit.log_odds, commonest.fit.log_odds, atol=1e-5)
-    for ours, theirs in ((best.lower, commonest.lower), (best.upper, commonest.upper)):
-        assert_allclose((ours - theirs)[1:3] / best.std_errors[1:3], 0, atol=1e-2)
+    assert_same_fit(plain, other, slice(2))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_typing_error_counts_even_if_only_another_amount_shows_it(seed):
+    amounts, cell, events = loans(seed)
+    price, deposit = amounts[:, 1], np.round(amounts[:, 0] / 200)
+    deposit[0] = 2 * price[0]
+    plain, other = (
+        sample_of(np.column_stack([second, price, cell == 1, cell == 2, cell == 3]), events)
+        for second in (deposit, price + deposit)
+    )
+    assert_same_fit(plain, other, slice(1, 2))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@np.errstate(all="ignore")
+def test_a_level_can_hold_placeholders_of_both_outcomes(seed):
+    amounts, cell, events = loans(seed)
+    amounts[:2, 0], events[0] = 999_999, True
+    sample = sample_of(np.column_stack([amounts, cell == 0, cell == 2, cell == 3]), events)
+    # The other cells set the slopes, and the first cell's coefficient brings the pair back to ½.
+    others = sample_of(np.delete(sample.x, [0, 3], axis=0).T[cell > 0], events[cell > 0])
+    witness = np.insert(SlowSearch(others).maxima[0][1], 3, 0.0)
+    witness[3] = -(witness @ sample.x[:, :2]).mean()
+    assert firth.fit(sample).penalized_log_likelihood > evaluate(sample, witness)[0] - 1e-6
