@@ -16,7 +16,7 @@ from app.firth.likelihood.rows import Rows
 from app.firth.matrices import inverse_root
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.starts import Starts, unaimed
-from app.firth.optimize.suspects import loose_rows
+from app.firth.optimize.suspects import SUSPECTS, loose_rows
 from app.firth.sample import Array, Indices, Mask
 from app.firth.separation.cones import Hull
 from app.firth.separation.overlap import find_space
@@ -41,15 +41,9 @@ class OneSided(NamedTuple):
 
     def allowed(self, held: Constraints) -> Mask:
         """The moves that leave each problem's constraint as it is (k x m)."""
-
-        def leaves(directions: Array) -> Mask:
-            errors = Constraints.holding(directions).std_errors(self.inverse_moments)
-            is_left: Mask = _without_rounding(directions @ self.moves.T, errors[:, None]) == 0
-            return is_left
-
-        is_allowed = leaves(held.directions)
-        for which, basis in held.joint_problems:
-            is_allowed[which] = leaves(basis).all(axis=0)
+        errors = held.std_errors(self.inverse_moments)[:, None]
+        changes = _without_rounding(held.directions @ self.moves.T, errors)
+        is_allowed: Mask = (changes == 0) & (held.joint < 0)[:, None]
         return is_allowed
 
 
@@ -58,7 +52,8 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
     sample = problem.sample
     x = sample.x[:, problem.used]
     moves, resisters = _keep_one_sided(problem, np.eye(len(x)), x)
-    outliers = np.unique(np.concatenate([loose_rows(maximum), *problem.outliers.twins]))
+    twins = (each[:SUSPECTS] for each in problem.outliers.twins)
+    outliers = np.unique(np.concatenate([loose_rows(maximum), *twins]))
     outliers = outliers[~(moves @ x[:, outliers]).any(axis=0)]
     if found := list(_moves_of(outliers, problem, maximum)):
         rounded = np.array(found) @ x
@@ -73,10 +68,8 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
 def _keep_one_sided(problem: Problem, moves: Array, shifts: Array) -> tuple[Array, Indices]:
     """Each of these moves and their opposites that at most one row resists, and that row."""
     events, trials = problem.sample.events[problem.used], problem.sample.trials[problem.used]
-    ways = shifts > 0, shifts < 0
-    resists = np.array(
-        [up & (trials > events) | down & (events > 0) for up, down in (ways, ways[::-1])]
-    )
+    ways = np.array([shifts > 0, shifts < 0])
+    resists = ways & (trials > events) | ways[::-1] & (events > 0)
     counts = np.count_nonzero(resists, axis=-1)
     # A row that is alone in its level resists one way only, and pins nothing.
     is_opposite, at = ((counts <= 1) & (counts.sum(axis=0) > 1)).nonzero()

@@ -37,10 +37,10 @@ def test_a_limit_takes_in_a_far_island(sample, coefficient, value):
 
 
 def loans(seed):
-    """Two amounts, and four cells of which the first has no defaults and holds the first loan."""
+    """Two amounts, and four cells of which the first has no defaults and the first three loans."""
     random = np.random.default_rng(seed)
     cell, latent = random.choice(4, 400, p=[0.1, 0.5, 0.2, 0.2]), random.normal(size=(400, 2))
-    cell[:2] = 0
+    cell[:3] = 0
     events = (random.random(400) < expit(latent @ [0.8, -0.4] - 2.5)) & (cell > 0)
     return np.round(5000 * np.exp(latent / 2)), cell, events
 
@@ -88,10 +88,12 @@ def test_a_typing_error_counts_even_if_only_another_amount_shows_it(seed):
 @np.errstate(all="ignore")
 def test_a_level_can_hold_placeholders_of_both_outcomes(seed):
     amounts, cell, events = loans(seed)
-    amounts[:2, 0], events[0] = 999_999, True
+    amounts[:3, 0], events[0] = 499_999, True
     sample = sample_of(np.column_stack([amounts, cell == 0, cell == 2, cell == 3]), events)
-    # The other cells set the slopes, and the first cell's coefficient brings the pair back to ½.
+    # The other cells set the slopes, and the first cell's coefficient brings the three back to ½.
     others = sample_of(np.delete(sample.x, [0, 3], axis=0).T[cell > 0], events[cell > 0])
     witness = np.insert(SlowSearch(others).maxima[0][1], 3, 0.0)
-    witness[3] = -(witness @ sample.x[:, :2]).mean()
-    assert firth.fit(sample).penalized_log_likelihood > evaluate(sample, witness)[0] - 1e-6
+    witness[3] = -(witness @ sample.x[:, :3]).mean()
+    as_reference = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
+    for each in (sample, as_reference):
+        assert firth.fit(each).penalized_log_likelihood > evaluate(sample, witness)[0] - 1e-6
