@@ -15,6 +15,7 @@ from app.firth.likelihood.rows import Rows
 from app.firth.lockstep import Task, run
 from app.firth.matrices import inflation
 from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.extremes import find_hidden_maximum
 from app.firth.optimize.first_start import null_start, warm_start
 from app.firth.optimize.fisher_scoring import (
     MAX_PASSES,
@@ -90,6 +91,8 @@ def fitting(sample: Sample) -> Task[Fit]:
         start, passes = _approach_by_quasi_newton(rows, start)
     problem, first = _converge(problem, start)
     maxima = find_maxima(problem, [first.point])
+    if hidden := find_hidden_maximum(problem, maxima[0]):
+        problem, maxima = hidden[0], find_maxima(hidden[0], [hidden[1]])
     if maxima[0] is first.point:
         return _describe(problem, first, passes, maxima[1:])
     return fit_at_highest(problem, maxima, passes + first.passes)

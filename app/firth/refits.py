@@ -20,6 +20,7 @@ from app.firth.optimize.effort import (
     effort_for_fit,
     rows_move_together,
 )
+from app.firth.optimize.extremes import EXTREME
 from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
@@ -52,6 +53,8 @@ class Refitter:
         end = fisher_scoring(problem.rows, warm_start(problem))
         # These need the whole search of `fit`, which also starts from the lower maxima.
         if end is None or len(problem.rows) < FEW_ROWS or rows_move_together(problem, end.point):
+            return None
+        if problem.outliers.wildness >= EXTREME:
             return None
         return cls(problem, end.point)
 
@@ -94,7 +97,8 @@ def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solut
     for _ in range(MAX_ROUNDS):
         some, reached = problems.take(which), found.take(which)
         variances = reached.max_variances * reached.converged
-        if not (proposed := search.propose(some, reached.points, variances)):
+        proposed = search.propose(some, reached.points, variances)
+        if not (proposed := proposed + search.release_tails(some, reached.points, search.maximum)):
             break
         improved, points = search.improve(some, join(proposed), reached)
         which = which[improved]

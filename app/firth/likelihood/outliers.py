@@ -11,12 +11,13 @@ from app.firth.sample import Array, Indices
 
 # Twins are this many times further from their column's centre than the next row is.
 TWIN_GAP = 3.0
-# A wild value is this many times further out than three in four of its column's values.
+# A value with more wildness than this is wild.
 WILD = 30.0
 
 
 class Outliers(NamedTuple):
-    has_wild_values: bool
+    wildness: float
+    """How many times further out any value is than three in four of its column's."""
     twins: list[Indices]
     """Each set of rows with one outcome that lie together, far out in one column. A wild value
     beyond a gap makes a set by itself."""
@@ -25,6 +26,10 @@ class Outliers(NamedTuple):
     fits_without: dict[int, tuple[Array, Array] | None]
     """By a tail's position, θ and I⁻¹ of the fit without it, once a search has needed them."""
 
+    @property
+    def has_wild_values(self) -> bool:
+        return self.wildness > WILD
+
 
 def find_outliers(rows: Rows) -> Outliers:
     sizes = np.sort(np.abs(rows.dense_x))
@@ -32,15 +37,15 @@ def find_outliers(rows: Rows) -> Outliers:
     quartiles = sizes[np.arange(len(sizes)), -1 - (sizes > 0).sum(axis=1) // 4]
     outer = sizes[:, len(rows) // 2 - 1 :]
     has_gap = (outer[:, 1:] > TWIN_GAP * outer[:, :-1]) & (outer[:, :-1] > 0)
-    is_wild = sizes[:, -1] > WILD * quartiles
+    wildness = sizes[:, -1] / quartiles
     twins: list[Indices] = []
     tails: list[Indices] = []
-    for column in (has_gap.any(axis=1) | is_wild).nonzero()[0]:
+    for column in (has_gap.any(axis=1) | (wildness > WILD)).nonzero()[0]:
         values, edges = rows.dense_x[column], outer[column, :-1][has_gap[column]].tolist()
         twins += _find_twins(values, edges, WILD * quartiles[column])
         beyond = ((abs(values) > edge).nonzero()[0] for edge in [*edges, WILD * quartiles[column]])
         tails += {len(tail): tail for tail in beyond if len(tail) > 1}.values()
-    return Outliers(bool(is_wild.any()), twins, tails, {})
+    return Outliers(float(wildness.max()), twins, tails, {})
 
 
 def _find_twins(values: Array, edges: list[float], wild: float) -> Iterator[Indices]:

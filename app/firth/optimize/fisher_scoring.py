@@ -102,7 +102,8 @@ def _iterate(
         if taken:  # Over the first step the information changes, and hides the penalty's curvature.
             _learn_curvature(correction, point, following)
         point, last_decrement = following, decrement
-    return point, point.theta + step * has_arrived[..., None], passes, has_arrived
+    step[~has_arrived] = 0.0  # It is NaN if the information is singular in this precision.
+    return point, point.theta + step, passes, has_arrived
 
 
 def _any(mask: ByTable) -> bool:

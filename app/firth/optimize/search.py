@@ -19,8 +19,8 @@ from app.firth.optimize.one_sided import (
     steep_starts,
 )
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
-from app.firth.optimize.starts import Starts, unshrunk_starts
-from app.firth.optimize.suspects import SUSPECTS, find_suspects
+from app.firth.optimize.starts import Starts, join, unshrunk_starts
+from app.firth.optimize.suspects import SUSPECTS, Suspects, find_suspects
 from app.firth.optimize.tails import tail_starts
 from app.firth.sample import Array, Indices, Mask
 
@@ -67,8 +67,7 @@ class Search:
         suspects = find_suspects(self.batch, twins, held, points, aim.least_variance)
         starts = [aimed_starts(suspects, points, aim, searched)] if len(suspects.owners) else []
         if exchanges:
-            starts += [exchange_starts(suspects, self._one_sided, held, points)]
-            starts += [capture_starts(self.problem.rows, self._one_sided, held, points)]
+            starts += self._exchange(suspects, held, points)
         if unshrinking:
             starts += [unshrunk_starts(self.batch, held, points, unshrinking)]
         return starts
@@ -78,6 +77,20 @@ class Search:
         if not self.problem.outliers.has_wild_values:
             return []
         return tail_starts(self.problem, self._one_sided, held, points, maximum)
+
+    def exchange(self, maximum: Point) -> list[Array]:
+        """The starts from a maximum that may leave an outlier held by a one-sided move."""
+        points, twins = maximum.theta[None], self.problem.outliers.twins
+        free = Constraints.holding(np.zeros(points.shape))
+        suspects = find_suspects(self.batch, twins, free, points, 0.0)
+        starts = self._exchange(suspects, free, points) + self.release_tails(free, points, maximum)
+        return [*join(starts).points]
+
+    def _exchange(self, suspects: Suspects, held: Constraints, points: Array) -> list[Starts]:
+        return [
+            exchange_starts(suspects, self._one_sided, held, points),
+            capture_starts(self.problem.rows, self._one_sided, held, points),
+        ]
 
     def steepen(self, maximum: Point) -> list[Starts]:
         if not self.effort.is_hard:

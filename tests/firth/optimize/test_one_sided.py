@@ -36,12 +36,12 @@ def test_a_limit_takes_in_a_far_island(sample, coefficient, value):
     assert found.lower[coefficient] < value
 
 
-def loans(seed):
+def loans(seed, rows=400):
     """Two amounts, and four cells of which the first has no defaults and the first three loans."""
     random = np.random.default_rng(seed)
-    cell, latent = random.choice(4, 400, p=[0.1, 0.5, 0.2, 0.2]), random.normal(size=(400, 2))
+    cell, latent = random.choice(4, rows, p=[0.1, 0.5, 0.2, 0.2]), random.normal(size=(rows, 2))
     cell[:3] = 0
-    events = (random.random(400) < expit(latent @ [0.8, -0.4] - 2.5)) & (cell > 0)
+    events = (random.random(rows) < expit(latent @ [0.8, -0.4] - 2.5)) & (cell > 0)
     return np.round(5000 * np.exp(latent / 2)), cell, events
 
 
@@ -97,3 +97,16 @@ def test_a_level_can_hold_placeholders_of_both_outcomes(seed):
     as_reference = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
     for each in (sample, as_reference):
         assert firth.fit(each).penalized_log_likelihood > evaluate(sample, witness)[0] - 1e-6
+
+
+@pytest.mark.parametrize("factor", [2e3, 1e7, 1e10])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, factor):
+    """The least of these errors uses up single precision, and the others double."""
+    amounts, cell, events = loans(seed, 12_000)
+    amounts[0, 0] *= factor
+    sample = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
+    # The mistyped loan is then all that informs its cell, so it has a quarter of an event.
+    fit = firth.fit(sample)
+    assert fit.probabilities[0] == pytest.approx(1 / 4, abs=1e-3)
+    assert fit.probabilities[cell == 0][1:].max() < 1e-100
