@@ -18,7 +18,7 @@ TIE = 1e-12
 # A proof of overlap needs every share to be positive; this much is clear of any rounding.
 SAFE_SHARE = 0.1
 # Rounds of leaving rows out. After these the slower, exact method decides.
-MAX_PRUNINGS = 8
+MAX_PRUNINGS = 16
 # A singular value this large, among rows of unit length, is not rounding.
 CLEARLY_SPANNED = 1e-6
 

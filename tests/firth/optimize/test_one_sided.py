@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from app import firth
+from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import prepare
+from app.firth.optimize.fisher_scoring import fisher_scoring
 from benchmarks.answers import DROP
 from benchmarks.reference import SlowSearch, evaluate, sample_of
 from benchmarks.sparse_tables import sparse_sample
@@ -99,10 +102,9 @@ def test_a_level_can_hold_placeholders_of_both_outcomes(seed):
         assert firth.fit(each).penalized_log_likelihood > evaluate(sample, witness)[0] - 1e-6
 
 
-@pytest.mark.parametrize("factor", [2e3, 1e7, 1e10])
+@pytest.mark.parametrize("factor", [1e7, 1e10])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, factor):
-    """The least of these errors uses up single precision, and the others double."""
     amounts, cell, events = loans(seed, 12_000)
     amounts[0, 0] *= factor
     sample = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
@@ -110,3 +112,29 @@ def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, 
     fit = firth.fit(sample)
     assert fit.probabilities[0] == pytest.approx(1 / 4, abs=1e-3)
     assert fit.probabilities[cell == 0][1:].max() < 1e-100
+
+
+@np.errstate(all="ignore")
+def test_fisher_scoring_outlasts_a_start_that_is_singular_in_single_precision():
+    singular = 0
+    for seed in range(8):
+        amounts, cell, events = loans(seed, 12_000)
+        amounts[0, 0] *= 3e4
+        sample = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
+        problem = prepare(sample)
+        start = np.linalg.solve(problem.to_caller, firth.fit(sample).estimates)
+        singular += np.isnan(Point(problem.rows, start, single_precision=True).value)
+        assert fisher_scoring(problem.rows, start) is not None
+    assert singular
+
+
+def test_a_fold_gets_the_maximum_at_which_a_level_holds_placeholders():
+    amounts, cell, events = loans(1, 1000)
+    amounts[:3, 0], events[0] = 499_999, True
+    sample = sample_of(np.column_stack([amounts, cell == 0, cell == 2, cell == 3]), events)
+    kept = np.arange(1000) < 800
+    part = replace(sample, events=sample.events * kept, trials=sample.trials * kept)
+    (log_odds,) = firth.Refitter.of(sample, 5).log_odds([part])
+    assert_allclose(log_odds, firth.fit(part).log_odds, rtol=1e-3, atol=1e-3)
+    sample.x[1, :3] *= 1e4
+    assert firth.Refitter.of(sample, 5) is None
