@@ -19,8 +19,8 @@ class Outliers(NamedTuple):
     wildness: float
     """How many times further out any value is than three in four of its column's."""
     twins: list[Indices]
-    """Each set of rows with one outcome that lie together, far out in one column. A wild value
-    beyond a gap makes a set by itself."""
+    """Each set of rows with one outcome that lie together, far out in one column. A row that is
+    wildly far from the next makes a set by itself."""
     tails: list[Indices]
     """Each set of several rows that lie beyond a gap in one column, or are wild in it."""
     fits_without: dict[int, tuple[Array, Array] | None]
@@ -42,17 +42,17 @@ def find_outliers(rows: Rows) -> Outliers:
     tails: list[Indices] = []
     for column in (has_gap.any(axis=1) | (wildness > WILD)).nonzero()[0]:
         values, edges = rows.dense_x[column], outer[column, :-1][has_gap[column]].tolist()
-        twins += _find_twins(values, edges, WILD * quartiles[column])
+        twins += _find_twins(values, edges)
         beyond = ((abs(values) > edge).nonzero()[0] for edge in [*edges, WILD * quartiles[column]])
         tails += {len(tail): tail for tail in beyond if len(tail) > 1}.values()
     return Outliers(float(wildness.max()), twins, tails, {})
 
 
-def _find_twins(values: Array, edges: list[float], wild: float) -> Iterator[Indices]:
+def _find_twins(values: Array, edges: list[float]) -> Iterator[Indices]:
     """The twins of one column. `edges` are the sizes after which it has a gap."""
     for low, high in pairwise([*edges, np.inf]):
         # Folding gives the rows of each outcome a sign of their own.
         for signed in (values, -values):
             (members,) = ((low < signed) & (signed <= high)).nonzero()
-            if len(members) > 1 or signed[members].sum() > wild:
+            if len(members) > 1 or signed[members].sum() > WILD * low:
                 yield members

@@ -52,8 +52,10 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
     sample = problem.sample
     x = sample.x[:, problem.used]
     moves, resisters = _keep_one_sided(problem, np.eye(len(x)), x)
-    twins = (each[:SUSPECTS] for each in problem.outliers.twins)
-    outliers = np.unique(np.concatenate([loose_rows(maximum), *twins]))
+    sets = [
+        each for each in problem.outliers.twins + problem.outliers.tails if len(each) <= SUSPECTS
+    ]
+    outliers = np.unique(np.concatenate([loose_rows(maximum), *sets]))
     outliers = outliers[~(moves @ x[:, outliers]).any(axis=0)]
     if found := list(_moves_of(outliers, problem, maximum)):
         rounded = np.array(found) @ x

@@ -39,9 +39,9 @@ def tail_starts(
             near = nearest_starts(held, points, *without).points
             before, after = (Prediction(rows[tail], each).log_odds for each in (points, near))
             lengths = _holding_lengths(after, shifts) * one_sided.allowed(held)
-            # A start is of use only if it takes the tail far, and leaves no row of it badly fitted.
+            # A start is of use only if it takes the tail far, and each row is held or fits well.
             is_far = np.abs(before - after)[:, leverages.argmax()] > MAX_MOVE
-            is_fitted = (after + lengths @ shifts.T).max(axis=1) < MAX_MOVE
+            is_fitted = (after + lengths @ shifts.T < MAX_MOVE * shifts.any(axis=1)).all(axis=1)
             if len(useful := np.flatnonzero(is_far & is_fitted)):
                 starts.append(unaimed(near[useful] + lengths[useful] @ one_sided.moves, useful))
     return starts

@@ -130,11 +130,11 @@ def test_fisher_scoring_outlasts_a_start_that_is_singular_in_single_precision():
 
 def test_a_fold_gets_the_maximum_at_which_a_level_holds_placeholders():
     amounts, cell, events = loans(1, 1000)
-    amounts[:3, 0], events[0] = 499_999, True
-    sample = sample_of(np.column_stack([amounts, cell == 0, cell == 2, cell == 3]), events)
+    amounts[:2, 0], events[0] = 999_999, True
+    sample = sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events)
     kept = np.arange(1000) < 800
     part = replace(sample, events=sample.events * kept, trials=sample.trials * kept)
     (log_odds,) = firth.Refitter.of(sample, 5).log_odds([part])
     assert_allclose(log_odds, firth.fit(part).log_odds, rtol=1e-3, atol=1e-3)
-    sample.x[1, :3] *= 1e4
+    sample.x[1, :2] *= 1e4
     assert firth.Refitter.of(sample, 5) is None
