@@ -42,21 +42,24 @@ class Effort(NamedTuple):
     unshrinking: tuple[float, ...]
 
 
+BROAD = Effort(WIDE_AIM, True, True, UNSHRINKING)
+
+
 def effort_for_branches(
     problem: Problem, maximum: Point, least_pull: float = STRONG_PULL
 ) -> Effort:
     if rows_move_together(problem, maximum, least_pull):
-        return Effort(WIDE_AIM, True, True, UNSHRINKING)
+        return BROAD
     is_hard = problem.outliers.has_wild_values or len(problem.rows) < FEW_ROWS
     return Effort(WIDE_AIM if is_hard else NARROW_AIM, is_hard, is_hard, ())
 
 
 def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
     """The estimate matters most and is only one problem, so it gets more than a limit does."""
+    if len(loose_rows(maximum)):
+        return BROAD
     effort = effort_for_branches(problem, maximum, NOTABLE_PULL)
-    if effort.is_hard:
-        return effort
-    return effort._replace(aim=FIT_AIM, exchanges=len(loose_rows(maximum)) > 0)
+    return effort if effort.is_hard else effort._replace(aim=FIT_AIM, exchanges=True)
 
 
 def rows_move_together(problem: Problem, maximum: Point, least_pull: float = STRONG_PULL) -> bool:

@@ -28,7 +28,7 @@ CAPTURED = 0.15
 LEVERAGE_ROUNDING = 1e-12
 # The other rows say next to nothing of a row whose log-odds has this variance without it. So it is
 # an outlier, even if it stands out in no one column, as when two amounts no longer agree.
-LOOSE_VARIANCE = 50.0
+LOOSE_VARIANCE = 100.0
 
 
 class Suspects(NamedTuple):
