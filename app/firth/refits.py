@@ -14,12 +14,7 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS, Counts
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import (
-    FEW_ROWS,
-    MAX_ROUNDS,
-    effort_for_fit,
-    rows_move_together,
-)
+from app.firth.optimize.effort import FEW_ROWS, MAX_ROUNDS, effort_for_fit, rows_move_together
 from app.firth.optimize.extremes import EXTREME
 from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import fisher_scoring
@@ -70,9 +65,8 @@ class Refitter:
         samples = np.arange(len(starts))
         problems = replace(Constraints.holding(np.zeros(starts.shape)), samples=samples)
         batch = Batch(self._problem.rows, len(starts), counts=counts)
-        search = Search(
-            self._problem, batch, self._whole, effort_for_fit(self._problem, self._whole)
-        )
+        effort = effort_for_fit(self._problem, self._whole)
+        search = Search(self._problem, batch, self._whole, effort)
         # A part may lack the rows that tell two columns apart.
         variances = batch.evaluate(starts, samples).inverses.diagonals()
         has_rank = (variances / self._whole.inverse.diagonal()).max(axis=1) < MAX_INFLATION
@@ -98,7 +92,8 @@ def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solut
         some, reached = problems.take(which), found.take(which)
         variances = reached.max_variances * reached.converged
         proposed = search.propose(some, reached.points, variances)
-        if not (proposed := proposed + search.release_tails(some, reached.points, search.maximum)):
+        proposed += search.release_tails(some, reached.points, search.maximum)
+        if not proposed:
             break
         improved, points = search.improve(some, join(proposed), reached)
         which = which[improved]

@@ -12,10 +12,7 @@ from app.firth.inference.limits import extend_limits
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import (
-    MAX_RIVALS,
-    MAX_ROUNDS,
-)
+from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS
 from app.firth.optimize.quasi_newton import FINAL, Solutions
 from app.firth.optimize.search import Search
 from app.firth.optimize.starts import Starts, join, nearest_starts

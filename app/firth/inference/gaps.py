@@ -5,9 +5,7 @@ import numpy as np
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import (
-    MAX_RIVALS,
-)
+from app.firth.optimize.effort import MAX_RIVALS
 from app.firth.optimize.quasi_newton import EXPLORING, maximise
 from app.firth.optimize.starts import nearest_starts
 from app.firth.sample import Array, Mask

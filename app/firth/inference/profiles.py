@@ -15,11 +15,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.lockstep import Task
 from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import (
-    MAX_ROUNDS,
-    effort_for_branches,
-    needs_search,
-)
+from app.firth.optimize.effort import MAX_ROUNDS, effort_for_branches, needs_search
 from app.firth.optimize.maxima import add_maxima, find_maxima, rank_maxima
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise, slack
 from app.firth.optimize.search import Search

@@ -52,10 +52,7 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
     sample = problem.sample
     x = sample.x[:, problem.used]
     moves, resisters = _keep_one_sided(problem, np.eye(len(x)), x)
-    sets = [
-        each for each in problem.outliers.twins + problem.outliers.tails if len(each) <= SUSPECTS
-    ]
-    outliers = np.unique(np.concatenate([loose_rows(maximum), *sets]))
+    outliers = _outliers(problem, maximum)
     outliers = outliers[~(moves @ x[:, outliers]).any(axis=0)]
     if found := list(_moves_of(outliers, problem, maximum)):
         rounded = np.array(found) @ x
@@ -65,6 +62,15 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
         moves, resisters = np.vstack([moves, others]), np.append(resisters, rows)
     working = np.linalg.solve(problem.to_caller, moves.T).T
     return OneSided(working, resisters, problem.inverse_moments)
+
+
+def _outliers(problem: Problem, maximum: Point) -> Indices:
+    """The loose rows and, if there is a wild value, each small set of twins or short tail."""
+    found = problem.outliers
+    if not found.has_wild_values:
+        return loose_rows(maximum)
+    sets = [rows for rows in found.twins + found.tails if len(rows) <= SUSPECTS]
+    return np.unique(np.concatenate([loose_rows(maximum), *sets]))
 
 
 def _keep_one_sided(problem: Problem, moves: Array, shifts: Array) -> tuple[Array, Indices]:

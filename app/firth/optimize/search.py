@@ -13,11 +13,7 @@ from app.firth.optimize.aimed_starts import aimed_starts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import Effort, doubtful_variance
 from app.firth.optimize.exchanges import capture_starts, exchange_starts
-from app.firth.optimize.one_sided import (
-    OneSided,
-    find_one_sided,
-    steep_starts,
-)
+from app.firth.optimize.one_sided import OneSided, find_one_sided, steep_starts
 from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
 from app.firth.optimize.starts import Starts, join, unshrunk_starts
 from app.firth.optimize.suspects import SUSPECTS, Suspects, find_suspects
@@ -93,6 +89,7 @@ class Search:
         ]
 
     def steepen(self, maximum: Point) -> list[Starts]:
+        """Starts from a maximum, along the slopes that no row resists."""
         if not self.effort.is_hard:
             return []
         return steep_starts(self.problem.rows, self._one_sided, maximum.theta)

@@ -50,7 +50,7 @@ def tail_starts(
 def _holding_lengths(log_odds: Array, shifts: Array) -> Array:
     """How far each move must go at each point (k x m) to bring the rows that it lowers to 0."""
     lengths = np.zeros((len(log_odds), shifts.shape[1]))
-    for move in (shifts < 0).any(axis=0).nonzero()[0]:
+    for move in np.flatnonzero((shifts < 0).any(axis=0)):
         is_lowered = shifts[:, move] < 0
         needed = log_odds[:, is_lowered] / -shifts[is_lowered, move]
         lengths[:, move] = needed.max(axis=1, initial=0.0)
