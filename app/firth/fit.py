@@ -10,7 +10,7 @@ from scipy.special import expit
 from app.firth.errors import NotConvergedError, TooFewTrialsError
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, whiten
+from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, typical_row, whiten
 from app.firth.likelihood.rows import Rows
 from app.firth.lockstep import Task, run
 from app.firth.matrices import inflation
@@ -66,11 +66,21 @@ class Fit:
     def unstable_rows(self) -> Indices:
         """The sample's rows that cause the other maxima, the most important first.
 
-        Such a row has a high leverage at one maximum, and almost none at another.
+        Such a row has a high leverage at one maximum, and almost none at another. Or it keeps that
+        leverage only because its level makes up for a large change in the slope of an amount.
         """
-        here = self.point.leverages()
-        changes = (np.abs(other.leverages() - here) for other in self.others)
-        change = np.max([np.zeros(len(here)), *changes], axis=0)
+        problem, here = self.problem, self.point.leverages()
+        x, change = self.sample.x[:, problem.used], np.zeros(len(here))
+        centre = typical_row(x, self.sample.has_intercept)
+        for other in self.others:
+            there, move = other.leverages(), other.theta - self.point.theta
+            change = np.maximum(change, np.abs(there - here))
+            (kept,) = (np.minimum(here, there) > 0.5).nonzero()
+            amounts = np.where(np.isin(x.T[kept], (0, 1)), 0.0, x.T[kept] - centre)
+            terms = amounts * (problem.to_caller @ move)
+            farthest = np.abs(problem.rows.predict(move)).max()
+            traded = kept[np.abs(terms).max(axis=1) > farthest / 2]
+            change[traded] = here[traded]
         ranked = np.argsort(-change)[: np.count_nonzero(change > change.max() / 2)]
         return np.arange(len(self.leverages))[self.problem.used][ranked]
 

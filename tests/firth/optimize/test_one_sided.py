@@ -138,3 +138,15 @@ def test_a_fold_gets_the_maximum_at_which_a_level_holds_placeholders():
     assert_allclose(log_odds, firth.fit(part).log_odds, rtol=1e-3, atol=1e-3)
     sample.x[1, :2] *= 1e4
     assert firth.Refitter.of(sample, 5) is None
+
+
+@pytest.mark.parametrize("reference", [0, 1])
+@pytest.mark.parametrize("factor", [100, 1e4])
+def test_the_typing_error_is_named_although_it_has_the_same_leverage_at_each_maximum(
+    factor, reference
+):
+    amounts, cell, events = loans(0, 2000)
+    amounts[0, 0] *= factor
+    cell[5] = 4  # A loan that is alone in its level has that leverage too, and causes nothing.
+    levels = cell[:, None] == np.delete(np.arange(5), reference)
+    assert firth.fit(sample_of(np.hstack([amounts, levels]), events)).unstable_rows.tolist() == [0]
