@@ -97,5 +97,9 @@ def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solut
             break
         improved, points = search.improve(some, join(proposed), reached)
         which = which[improved]
-        found.put(which, maximise(search.batch, problems.take(which), points, PARTS))
+        ends = maximise(search.batch, problems.take(which), points, PARTS)
+        # A start that seemed to lead higher can still end at the same maximum.
+        has_moved = ~ends.converged | (ends.values > found.values[which] + PARTS.tolerance)
+        which = which[has_moved]
+        found.put(which, ends.take(has_moved))
     return found
