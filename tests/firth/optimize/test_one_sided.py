@@ -22,8 +22,17 @@ def moved(sample, column, by):
     return replace(sample, x=x)
 
 
+def only_event_far_out():
+    random = np.random.default_rng(0)
+    features, is_in_level = random.normal(size=(500, 2)), np.arange(500) < 30
+    events = (random.random(500) < expit(features[:, 0] - 2.5)) & ~is_in_level
+    features[0, 0], events[0] = 25, True
+    return sample_of(np.column_stack([features, is_in_level]), events)
+
+
 # With a coefficient, and a value of it that only a far island of the confidence set reaches.
 ISLANDS = {
+    "a level whose only event has a mild outlier": (only_event_far_out(), 3, -20.0),
     "a level whose only event has a wild value": (sparse_sample(950153, 150, 1000), 7, -39.0),
     "no balance on any default": (sparse_sample(1001364, 150, 1000), 5, -0.0006),
     "a slope that holds an outlier": (moved(sparse_sample(1001131, 150, 1000), 3, 500), 3, -0.037),
@@ -85,6 +94,15 @@ def test_a_typing_error_counts_even_if_only_another_amount_shows_it(seed):
         for second in (deposit, price + deposit)
     )
     assert_same_fit(plain, other, slice(1, 2))
+
+
+@np.errstate(all="ignore")
+def test_two_typing_errors_in_nearly_proportional_amounts_can_move_together():
+    amounts, cell, events = loans(14)
+    price, lent = amounts[:, 1], amounts[:, 1] + np.round(amounts[:, 0] / 200)
+    lent[0], price[4] = 10 * lent[0], 100 * price[4]
+    sample = sample_of(np.column_stack([lent, price, cell == 1, cell == 2, cell == 3]), events)
+    assert firth.fit(sample).penalized_log_likelihood > SlowSearch(sample).maxima[0][0] - 1e-5
 
 
 @pytest.mark.parametrize("seed", range(5))
