@@ -56,7 +56,8 @@ def effort_for_branches(
 
 def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
     """The estimate matters most and is only one problem, so it gets more than a limit does."""
-    if len(loose_rows(maximum)):
+    # Among many levels, a row is often loose only because its level is thin.
+    if problem.rows.levels is None and len(loose_rows(maximum)):
         return BROAD
     effort = effort_for_branches(problem, maximum, NOTABLE_PULL)
     return effort if effort.is_hard else effort._replace(aim=FIT_AIM, exchanges=True)

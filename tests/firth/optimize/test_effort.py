@@ -13,7 +13,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import prepare
-from app.firth.optimize.effort import effort_for_fit
+from app.firth.optimize.effort import NOTABLE_PULL, effort_for_branches
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
 from benchmarks.synthetic import heavy_tails, ordinary
@@ -97,7 +97,7 @@ def test_a_saturated_table_needs_no_search(work):
 def sparse_tables(is_broad):
     samples = [sparse_sample(seed, 300, 1000) for seed in range(40)]
     fits = [firth.fit(sample) for sample in samples if sample.events.sum() > len(sample.x)]
-    efforts = [effort_for_fit(fit.problem, fit.point) for fit in fits]
+    efforts = [effort_for_branches(fit.problem, fit.point, NOTABLE_PULL) for fit in fits]
     return [f.sample for f, e in zip(fits, efforts, strict=True) if bool(e.unshrinking) == is_broad]
 
 
