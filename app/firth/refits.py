@@ -4,7 +4,6 @@ On a small table a fit costs little more than its calls to numpy, and the parts 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS, Counts
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import FEW_ROWS, MAX_ROUNDS, effort_for_fit, rows_move_together
+from app.firth.optimize.exploring import improve
 from app.firth.optimize.extremes import EXTREME
 from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import fisher_scoring
@@ -63,7 +63,7 @@ class Refitter:
         starts = np.tile(self._whole.theta, (len(positions), 1))
         counts = self._count([parts[position] for position in positions.tolist()])
         samples = np.arange(len(starts))
-        problems = replace(Constraints.holding(np.zeros(starts.shape)), samples=samples)
+        problems = Constraints.holding(np.zeros(starts.shape), samples)
         batch = Batch(self._problem.rows, len(starts), counts=counts)
         effort = effort_for_fit(self._problem, self._whole)
         search = Search(self._problem, batch, self._whole, effort)
@@ -95,7 +95,7 @@ def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solut
         proposed += search.release_tails(some, reached.points, search.maximum)
         if not proposed:
             break
-        improved, points = search.improve(some, join(proposed), reached)
+        improved, points = improve(search.batch, some, join(proposed), reached)
         which = which[improved]
         ends = maximise(search.batch, problems.take(which), points, PARTS)
         # A start that seemed to lead higher can still end at the same maximum.

@@ -13,6 +13,7 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS
+from app.firth.optimize.exploring import improve
 from app.firth.optimize.quasi_newton import FINAL, Solutions
 from app.firth.optimize.search import Search
 from app.firth.optimize.starts import Starts, join, nearest_starts
@@ -35,10 +36,12 @@ class Branches:
     def raise_all(self) -> Indices:
         """Search until no problem moves, and return those that did."""
         problems, points = self.problems, self.found.points
-        top, *rivals = self.maxima[: MAX_RIVALS + 1]
-        starts = self._propose_starts(np.arange(len(points)))
+        top, every = self.maxima[0], np.arange(len(points))
+        self.found.values[~self.found.converged] = -np.inf
+        starts = self._propose_starts(every, self.maxima[1 : MAX_RIVALS + 1])
+        if len(lost := every[~self.found.converged]):
+            starts += self._propose_starts(lost, [top])
         starts += self.search.release_tails(problems, points, top)
-        starts += [nearest_starts(problems, points, rival.theta, rival.inverse) for rival in rivals]
         has_moved = np.zeros(len(points), dtype=bool)
         for _ in range(MAX_ROUNDS):
             before = points.copy()
@@ -47,24 +50,26 @@ class Branches:
                 break
             moved = np.unique(moved)
             has_moved[moved] = True
-            starts = self._propose_starts(moved)
+            # Where a limit has got to, the branch through any maximum may be higher again.
+            starts = self._propose_starts(moved, self.maxima[: MAX_RIVALS + 1])
             if self.search.effort.is_hard:
                 most = min(MAX_BORROWED_MOVES, max(BLOCK_CELLS // points.size, 1))
                 moves = (points - before)[moved[:: -(-len(moved) // most)]]
                 starts += [nearest_starts(problems, points, points[:, None] + moves, top.inverse)]
         return has_moved.nonzero()[0]
 
-    def _propose_starts(self, which: Indices) -> list[Starts]:
+    def _propose_starts(self, which: Indices, maxima: list[Point]) -> list[Starts]:
         points, _, max_variances, converged = self.found.take(which)
         held, variances = self.problems.take(which), max_variances * converged
         starts = self.search.propose(held, points, variances, self.maxima[0])
+        starts += [nearest_starts(held, points, each.theta, each.inverse) for each in maxima]
         return [each.among(which) for each in starts]
 
     def _try(self, proposed: list[Starts]) -> Indices:
         """Move each problem to the best end of its starts, if that is higher."""
         if not proposed:
             return np.empty(0, dtype=np.intp)
-        which, points = self.search.improve(self.problems.held(), join(proposed), self.found)
+        which, points = improve(self.search.batch, self.problems.held(), join(proposed), self.found)
         return self._restart(which, points) if len(which) else which
 
     def _pass_witnesses(self) -> Indices:

@@ -25,7 +25,7 @@ class Approximation:
     def __init__(self, top: Point, points: int, single_precision: bool) -> None:
         self.size = points
         self._top, self._single_precision = top, single_precision
-        self._blocks = top.rows.with_added_trials(top.leverages()).blocks(points)
+        self._blocks = top.rows.with_counts(top.rows.augmented(top.leverages())).blocks(points)
         at_top = (objective.log_likelihood(Prediction(rows, top.theta)) for rows in self._blocks)
         self._shift = top.value - sum(at_top)
         frozen, upper, diagonals = sum_blocks(self._hessian_sums, top.predictions)

@@ -93,6 +93,10 @@ class Batch:
             return self.rows
         return self.rows.with_counts(self._counts.take(samples))
 
+    def blocks_of(self, samples: Indices | None) -> list[Rows]:
+        """The same in blocks."""
+        return self.rows_of(samples).blocks(self._block_width) if self._counts else self._blocks
+
     def evaluate(self, points: Array, samples: Indices | None = None) -> Evaluation:
         self.passes += 1
         values, inverses, row_values = self._first_sweep(points, samples)
@@ -127,7 +131,7 @@ class Batch:
     ) -> tuple[Array, Inverses, Callable[[int], RowValues]]:
         """The objective and I⁻¹, and a function that gives a block's state for the second sweep."""
         reference, precision = self._reference, np.float32 if self._reference else np.float64
-        blocks = self.rows_of(samples).blocks(self._block_width) if self._counts else self._blocks
+        blocks = self.blocks_of(samples)
         kept: dict[int, tuple[Prediction, Array]] = {}
 
         def sums(block: int) -> Sequence[Array]:

@@ -27,9 +27,7 @@ class Prediction:
 
     def __init__(self, rows: Rows, points: Array) -> None:
         self.rows = rows
-        self.log_odds = log_odds = rows.predict(points)
-        if rows.offset is not None:
-            log_odds += rows.offset
+        self.log_odds = log_odds = rows.log_odds(points)
         cap = MAX_LOG_ODDS[points.itemsize]
         self.is_capped = log_odds.size > 0 and not largest(log_odds) <= cap
         self.odds: Array = np.exp(np.minimum(log_odds, cap) if self.is_capped else log_odds)

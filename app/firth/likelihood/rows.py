@@ -6,7 +6,7 @@ therefore the probability of the outcome that the row saw less of. It is small w
 good, so no digits cancel, even with 1e9 trials. Individual loans then need no outcome column.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -33,7 +33,7 @@ np.empty(16 * 2**20, dtype=np.uint8)
 
 
 class Counts(NamedTuple):
-    """Other trials and rarer outcomes for the same rows, one line for each of k samples (k x n)."""
+    """Other trials and rarer outcomes for the same rows, or a line for each of k samples."""
 
     trials: Array
     minority: Array | None
@@ -92,6 +92,12 @@ class Rows:
         sums: Array = points @ self.x if self.x.ndim == 2 else np.vecmat(points, self.x)
         return sums
 
+    def log_odds(self, points: Array) -> Array:
+        log_odds = self.predict(points)
+        if self.offset is not None:
+            log_odds += self.offset
+        return log_odds
+
     def total(self, values: Array) -> Array:
         """X'v, for one value a row, or many (k x n)."""
         if self.levels is not None:
@@ -132,8 +138,7 @@ class Rows:
     def with_counts(self, counts: Counts) -> "Rows":
         return Rows(self.x, *counts, self.offset, self.levels)
 
-    def with_added_trials(self, added: Array) -> "Rows":
-        """These rows with `added` more trials each, half of them events."""
-        trials = added + (1.0 if self.trials is None else self.trials)
+    def augmented(self, added: Array) -> Counts:
+        """The counts with `added` more trials in each row, half of them events."""
         minority = added / 2 + (0.0 if self.minority is None else self.minority)
-        return replace(self, trials=trials, minority=minority)
+        return Counts(added + self.times_trials(1.0), minority)

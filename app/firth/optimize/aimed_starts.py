@@ -24,9 +24,6 @@ from app.firth.optimize.starts import Starts
 from app.firth.optimize.suspects import Suspects, left_out
 from app.firth.sample import Array, Indices, Mask
 
-# A captured row with s over this is released whatever φ says. When a second outlier holds up the
-# rest, the rest is far from quadratic, and φ cannot see past it.
-RELEASE_VARIANCE = 9.0
 # Two φ are alike if their centres, in standard errors, and the logs of their s are this close.
 ALIKE = 0.25
 # φ' is a straight line beyond ±40, where w vanishes, so one far point on each side is enough.
@@ -40,8 +37,6 @@ class Aim(NamedTuple):
     """Each κ to try, in increasing order."""
     modes: int
     """How many modes of φ to try for each problem."""
-    release_distances: tuple[float, ...]
-    """How far to release a row, in distances at which it stops giving information."""
 
     @property
     def least_variance(self) -> float:
@@ -57,13 +52,12 @@ class Aim(NamedTuple):
 def aimed_starts(suspects: Suspects, points: Array, aim: Aim, searched: Point | None) -> Starts:
     """The most promising starts for each problem, from the stationary point that it has reached."""
     at, moves = _best_modes(suspects, aim)
-    (held,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
-    if searched and len(held):
-        held = held[~_is_alike_at(searched, suspects, points)[held]]
+    pins = suspects.pins()
+    if searched and len(pins):
+        pins = pins[~_is_alike_at(searched, suspects, points)[pins]]
     # A row gives information until its log-odds is well below -log q.
-    release = -6 - 2 * np.log(suspects.variances[held])
-    moves = np.concatenate([moves, *(distance * release for distance in aim.release_distances)])
-    at = np.concatenate([at, *[held] * len(aim.release_distances)])
+    moves = np.concatenate([moves, -6 - 2 * np.log(suspects.variances[pins])])
+    at = np.concatenate([at, pins])
     owners = suspects.owners[at]
     return Starts(owners, points[owners] + suspects.directions[at] * moves[:, None], suspects.x[at])
 

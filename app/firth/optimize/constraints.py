@@ -44,10 +44,10 @@ class Constraints:
         self.joint_problems = [((self.joint == at).nonzero()[0], self.bases[at]) for at in used]
 
     @staticmethod
-    def holding(directions: Array) -> "Constraints":
+    def holding(directions: Array, samples: Indices | None = None) -> "Constraints":
         """Held problems, or free ones where a direction is zero."""
         count = len(directions)
-        return Constraints(directions, np.full(count, np.nan), np.full(count, -1), [])
+        return Constraints(directions, np.full(count, np.nan), np.full(count, -1), [], samples)
 
     @staticmethod
     def joined(parts: Sequence["Constraints"]) -> "Constraints":

@@ -25,9 +25,8 @@ FEW_ROWS = 100
 UNSHRINKING = (-3.0, 3.0, 6.0, 12.0, 24.0, 48.0)
 # The narrow aim is for the limits and tests of most tables. The wide one would take twice the
 # starts there, and seldom finds more.
-NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2, release_distances=(1.0,))
-WIDE_AIM = Aim(np.array([1.0, 2, 4, 8, 32]), modes=4, release_distances=(1.0, 4.0))
-FIT_AIM = WIDE_AIM._replace(release_distances=NARROW_AIM.release_distances)
+NARROW_AIM = Aim(np.array([1.0, 2.0]), modes=2)
+WIDE_AIM = Aim(np.array([1.0, 2, 4, 8, 32]), modes=4)
 # Each doubtful row can double the number of maxima. So a search has only so many rounds, and
 # starts from only so many of the highest maxima at a time.
 MAX_ROUNDS, MAX_RIVALS = 8, 4
@@ -42,7 +41,9 @@ class Effort(NamedTuple):
     unshrinking: tuple[float, ...]
 
 
-BROAD = Effort(WIDE_AIM, True, True, UNSHRINKING)
+EASY = Effort(NARROW_AIM, False, False, ())
+HARD = Effort(WIDE_AIM, True, True, ())
+BROAD = HARD._replace(unshrinking=UNSHRINKING)
 
 
 def effort_for_branches(
@@ -50,17 +51,15 @@ def effort_for_branches(
 ) -> Effort:
     if rows_move_together(problem, maximum, least_pull):
         return BROAD
-    is_hard = problem.outliers.has_wild_values or len(problem.rows) < FEW_ROWS
-    return Effort(WIDE_AIM if is_hard else NARROW_AIM, is_hard, is_hard, ())
+    return HARD if problem.outliers.has_wild_values or len(problem.rows) < FEW_ROWS else EASY
 
 
 def effort_for_fit(problem: Problem, maximum: Point) -> Effort:
     """The estimate matters most and is only one problem, so it gets more than a limit does."""
-    # Among many levels, a row is often loose only because its level is thin.
-    if problem.rows.levels is None and len(loose_rows(maximum)):
-        return BROAD
     effort = effort_for_branches(problem, maximum, NOTABLE_PULL)
-    return effort if effort.is_hard else effort._replace(aim=FIT_AIM, exchanges=True)
+    if effort.is_hard:
+        return effort
+    return HARD._replace(is_hard=len(loose_rows(problem, maximum)) > 0)
 
 
 def rows_move_together(problem: Problem, maximum: Point, least_pull: float = STRONG_PULL) -> bool:

@@ -8,9 +8,7 @@ model foresees that, since it takes the level's own information for a cost.
 
 import numpy as np
 
-from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.rows import Rows
-from app.firth.optimize.aimed_starts import RELEASE_VARIANCE
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.one_sided import OneSided
 from app.firth.optimize.starts import Starts, unaimed
@@ -27,7 +25,7 @@ def exchange_starts(
     suspects: Suspects, one_sided: OneSided, held: Constraints, points: Array
 ) -> Starts:
     """For each captured row, the other rows shift it, and a one-sided move shifts it back."""
-    (pins,) = (suspects.is_captured & (suspects.free_variances > RELEASE_VARIANCE)).nonzero()
+    pins = suspects.pins()
     shifts = one_sided.shifts(suspects.x[pins])
     is_open = np.where(one_sided.resisters < 0, shifts < 0, shifts > 0)
     at, moves = (is_open & one_sided.allowed(held)[suspects.owners[pins]]).nonzero()
@@ -41,7 +39,7 @@ def capture_starts(rows: Rows, one_sided: OneSided, held: Constraints, points: A
     """Where the one row that resists a move has been released, the move that captures it."""
     (moves,) = (one_sided.resisters >= 0).nonzero()
     resisters = rows[one_sided.resisters[moves]]
-    log_odds = Prediction(resisters, points).log_odds
+    log_odds = resisters.log_odds(points)
     is_far = (log_odds < FAR_RELEASED) & one_sided.allowed(held)[:, moves]
     owners, at = (is_far & (log_odds.argsort().argsort() < SUSPECTS)).nonzero()
     lengths = -log_odds[owners, at] / np.vecdot(resisters.x.T, one_sided.moves[moves])[at]

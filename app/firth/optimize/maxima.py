@@ -9,6 +9,7 @@ from app.firth.likelihood.problem import Problem
 from app.firth.matrices import largest
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import MAX_RIVALS, MAX_ROUNDS, effort_for_fit, needs_search
+from app.firth.optimize.exploring import explore
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.quasi_newton import Solutions
 from app.firth.optimize.search import Search
@@ -33,14 +34,15 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
         origins = np.array([maximum.theta for maximum in exploring])
         free = Constraints.holding(np.zeros(origins.shape))
         starts = search.propose(free, origins, np.array([*map(_max_variance, exploring)]))
+        top = max(maxima, key=lambda maximum: maximum.value)
         for maximum, at in zip(exploring, np.arange(len(origins))[:, None], strict=True):
-            released = search.release_tails(free.take(at), origins[at], maximum)
-            starts += [each.among(at) for each in released]
-        if exploring[0] is max(maxima, key=lambda maximum: maximum.value):
-            starts += search.steepen(exploring[0])
+            starts += [each.among(at) for each in search.leave(maximum, maximum is top)]
         if starts:
-            ends = search.explore(free, join(starts), origins, np.full(len(origins), -np.inf))
-            unexplored += add_maxima(maxima, ends)
+            ends = explore(batch, free, join(starts), origins, np.full(len(origins), -np.inf))
+            # A maximum that ties with another is its mirror image, and so are its neighbours.
+            for new in add_maxima(maxima, ends):
+                if not any(_ties(new, other) for other in maxima[: maxima.index(new)]):
+                    unexplored.append(new)
         if not unexplored:
             break
     return rank_maxima(maxima)
@@ -81,10 +83,14 @@ def rank_maxima(maxima: list[Point]) -> list[Point]:
     """Highest first, without saddles. Rounding must not decide a tie, so the first found wins."""
     if len(maxima) == 1:
         return maxima
-    highest = max(maximum.value for maximum in maxima)
-    top = next(m for m in maxima if m.value >= highest - 1e-7 - 1e-13 * abs(highest))
+    highest = max(maxima, key=lambda maximum: maximum.value)
+    top = next(maximum for maximum in maxima if _ties(maximum, highest))
     others = [other for other in maxima if other is not top and not _rises_towards(other, top)]
     return [top, *sorted(others, key=lambda other: -other.value)]
+
+
+def _ties(point: Point, other: Point) -> bool:
+    return bool(abs(point.value - other.value) <= 1e-7 + 1e-13 * abs(other.value))
 
 
 def _rises_towards(point: Point, top: Point) -> bool:

@@ -66,11 +66,11 @@ def find_one_sided(problem: Problem, maximum: Point) -> OneSided:
 
 def _outliers(problem: Problem, maximum: Point) -> Indices:
     """The loose rows and, if there is a wild value, each small set of twins or short tail."""
-    found = problem.outliers
+    found, loose = problem.outliers, loose_rows(problem, maximum)
     if not found.has_wild_values:
-        return loose_rows(maximum)
+        return loose
     sets = [rows for rows in found.twins + found.tails if len(rows) <= SUSPECTS]
-    return np.unique(np.concatenate([loose_rows(maximum), *sets]))
+    return np.unique(np.concatenate([loose, *sets]))
 
 
 def _keep_one_sided(problem: Problem, moves: Array, shifts: Array) -> tuple[Array, Indices]:
@@ -91,7 +91,7 @@ def _moves_of(outliers: Indices, problem: Problem, maximum: Point) -> Iterator[A
     if not len(outliers) or (space := find_space(problem, maximum, outliers)) is None:
         return
     root = inverse_root(space.z @ space.z.T)
-    is_shifted = np.abs(space.z).max(axis=0) > 10 * space.tolerance
+    is_shifted = space.shifts(slice(None))
     for row in outliers[is_shifted[outliers]] if np.isfinite(root[0, 0]) else ():
         others = space.z[:, is_shifted & (np.arange(len(is_shifted)) != row)]
         hull, own = Hull(root @ others, NEGLIGIBLE), root @ space.z[:, row]

@@ -1,12 +1,13 @@
 """Solve many constrained problems side by side, with one batched pass for each step.
 
-The curvature is the information at the current point, corrected by the last few steps
-(limited-memory BFGS; Nocedal and Wright, 2006, section 7.2). A limit moves by the step of Venzon
-and Moolgavkar (1988), which maximises and looks for the cut-off at the same time.
+The curvature is the information at the current point, corrected by the last step (memoryless BFGS;
+Nocedal and Wright, 2006, section 7.2). The information changes from step to step, so older steps
+would mislead. A limit moves by the step of Venzon and Moolgavkar (1988), which maximises and looks
+for the cut-off at the same time.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,8 +18,6 @@ from app.firth.optimize.constraints import Constraints, confine_jointly
 from app.firth.optimize.fisher_scoring import MAX_MOVE
 from app.firth.sample import Array, Indices, Mask
 
-# The information changes from step to step, so older steps than these teach nothing.
-MEMORY = 2
 # In standard errors. A first step any longer could cross the whole confidence region.
 FIRST_RADIUS = 2.0
 # A step may lose this much, which covers the rounding of an objective in single precision.
@@ -27,8 +26,21 @@ SLACK = 1e-3
 DAMPING = 0.4
 # Further below the maximum than this, a statistic needs only as many digits as it has here.
 LARGE_DROP = 16.0
+# No step counts as shorter than this. Rounding can cancel a step where the information has all but
+# vanished, and the great risk of such a point then keeps it from being taken for a solution.
+ROUNDED_LENGTH = 1e-12
 # With a q this large, the penalty curves about as much as the likelihood does.
 LARGE_VARIANCE = 8.0
+
+
+class Guide(Protocol):
+    """Knows more of some problems than the optimiser does. `live` are their positions."""
+
+    def shares(self, live: Indices, points: Array, moves: Array) -> Array:
+        """How much of each move may be taken."""
+
+    def gives_up(self, live: Indices, following: Array, values: Array, lengths: Array) -> Mask:
+        """The problems that are not worth their next step, which has this length in full."""
 
 
 class Stopping(NamedTuple):
@@ -38,9 +50,7 @@ class Stopping(NamedTuple):
     max_steps: int
     highest: Array | float = -np.inf
     """The objective's maximum, if that is known. Far below it, longer steps will do."""
-    gives_up: Callable[[Indices, Array, Array, Array], Mask] | None = None
-    """Picks the problems that are not worth finishing, from their positions, their next points,
-    their values and the lengths of their next steps."""
+    guide: Guide | None = None
 
 
 # Close enough to tell which local solution a start leads to.
@@ -87,11 +97,12 @@ class _Steps(NamedTuple):
 
 
 class _Secant(NamedTuple):
-    """A past move s, the fall y of the gradient over it, and s / s'y. Each is k x 1 x p."""
+    """The last move s, the fall y of the gradient over it, and both over s'y (k x 1 x p)."""
 
     moves: Array
     falls: Array
     scaled_moves: Array
+    scaled_falls: Array
 
 
 class _Progress(NamedTuple):
@@ -101,8 +112,6 @@ class _Progress(NamedTuple):
     points: Array
     values: Array
     gradients: Array
-    max_variances: Array
-    max_leverages: Array
     radii: Array
     """Of the trust regions."""
     highest: Array
@@ -116,25 +125,11 @@ class _LastStep(NamedTuple):
     max_leverages: Array
     multipliers: Array
     lengths: Array
-    sizes: Array
-    """Infinite for a problem that would have gone on."""
-
-    @staticmethod
-    def of(now: _Progress, steps: _Steps, going: Mask) -> "_LastStep":
-        sizes = steps.sizes.copy()
-        sizes[going] = np.inf
-        bounds = now.max_variances, now.max_leverages
-        return _LastStep(now.values, *bounds, steps.multipliers, steps.lengths, sizes)
-
-
-class _Ends(NamedTuple):
-    points: Array
-    last_steps: Array
-    """A line for each field of `_LastStep`."""
+    is_unsolved: Array | Mask
 
 
 _NONE = np.empty(0, dtype=np.intp)
-Lines = TypeVar("Lines", _Progress, _Steps, _Secant)
+Lines = TypeVar("Lines", _Progress, _Steps)
 
 
 def maximise(
@@ -142,53 +137,59 @@ def maximise(
 ) -> Solutions:
     """Solve each problem from its start, in batches of the size that the objective asks for."""
     count = len(starts)
-    ends = _Ends(starts.copy(), np.empty((len(_LastStep._fields), count)))
+    points, last_steps = starts.copy(), np.empty((len(_LastStep._fields), count))
     batches = -(-count // objective.size)
     for batch in range(batches):
         which = np.arange(batch * count // batches, (batch + 1) * count // batches)
         some = constraints if batches == 1 else constraints.take(which)
-        _solve_batch(objective, some, which, ends, stopping)
-    return _finish(constraints, ends.points, _LastStep(*ends.last_steps), stopping)
+        for positions, ends, last in _step(objective, some, which, starts[which], stopping):
+            points[positions], last_steps[:, positions] = ends, last
+    return _finish(constraints, points, _LastStep(*last_steps))
 
 
-def _solve_batch(
-    objective: Evaluator, constraints: Constraints, which: Indices, ends: _Ends, stopping: Stopping
-) -> None:
-    """Step some problems until each has stopped, and write down where they end."""
-    starts, ones = ends.points.take(which, 0), np.ones(len(which))
-    highest = stopping.highest
-    highest = highest[which] if isinstance(highest, np.ndarray) else highest * ones
+def _step(
+    objective: Evaluator,
+    constraints: Constraints,
+    positions: Indices,
+    starts: Array,
+    stopping: Stopping,
+) -> Iterator[tuple[Indices, Array, _LastStep]]:
+    """Step some problems until all have stopped. Whenever any does, tell where those left are."""
+    ones, highest, guide = np.ones(len(starts)), stopping.highest, stopping.guide
+    highest = highest[positions] if isinstance(highest, np.ndarray) else highest * ones
     here = objective.evaluate(starts, constraints.samples)
-    now = _arrive(which, starts, here, FIRST_RADIUS * ones, highest)
-    secants: list[_Secant] = []
-    steps, lost = _plan_steps(constraints, here, secants, highest), _NONE
+    now = _Progress(positions, starts, here.values, here.gradients, FIRST_RADIUS * ones, highest)
+    steps, lost = _plan_steps(constraints, here, None, highest), _NONE
     for remaining in reversed(range(stopping.max_steps)):
-        going, lengths = steps.sizes >= stopping.tolerance, steps.lengths
-        if np.count_nonzero(steps.sizes > now.radii):
-            steps = steps.scaled(np.minimum(now.radii / steps.sizes, 1.0))
-        following = now.points + steps.moves
-        if stopping.gives_up:
-            going &= ~stopping.gives_up(now.positions, following, now.values, lengths)
-        going[lost] = True
+        is_unsolved, lengths = steps.sizes >= stopping.tolerance, steps.lengths
+        is_unsolved[lost] = True
+        shares: Array = now.radii / steps.sizes
+        if guide:
+            shares = np.fmin(shares, guide.shares(now.positions, now.points, steps.moves))
+        if np.count_nonzero(shares < 1):
+            steps = steps.scaled(np.minimum(shares, 1.0))
+        following, going = now.points + steps.moves, is_unsolved
+        if guide:
+            going = going & ~guide.gives_up(now.positions, following, now.values, lengths)
+            going[lost] = True
         (kept,) = going.nonzero()
         if len(kept) < len(going) or not remaining:
-            ends.points[now.positions] = following
-            ends.last_steps[:, now.positions] = _LastStep.of(now, steps, going)
+            bounds = here.max_variances, here.max_leverages
+            last = _LastStep(now.values, *bounds, steps.multipliers, lengths, is_unsolved)
+            yield now.positions, following, last
             if not len(kept) or not remaining:
                 return
             constraints, now, steps = constraints.take(kept), _take(now, kept), _take(steps, kept)
-            secants, following = [_take(past, kept) for past in secants], following.take(kept, 0)
+            following = following.take(kept, 0)
 
         here = objective.evaluate(following, constraints.samples)
         lost, shares = _find_losses(constraints, now, here, steps)
-        # A step that lost teaches nothing, and one that was cut very short is mostly rounding.
-        is_mute = steps.sizes < stopping.tolerance
-        is_mute[lost] = True
-        secants = [*secants[1 - MEMORY :], _learn(steps, now.gradients - here.gradients, is_mute)]
+        # A step that was cut very short is mostly rounding, and teaches nothing.
+        secant = _learn(steps, now.gradients - here.gradients, steps.sizes < stopping.tolerance)
         before, tried = now, steps
         radii = np.maximum(now.radii, tried.sizes + tried.sizes)
-        now = _arrive(now.positions, following, here, radii, now.highest)
-        steps = _plan_steps(constraints, here, secants, now.highest)
+        now = _Progress(now.positions, following, here.values, here.gradients, radii, now.highest)
+        steps = _plan_steps(constraints, here, secant, now.highest)
         if len(lost):
             _go_back(now, steps, before, tried.scaled(shares), lost)
 
@@ -203,13 +204,6 @@ def _take(lines: Lines, which: Indices) -> Lines:
     return type(lines)._make([field.take(which, 0) for field in lines])
 
 
-def _arrive(
-    positions: Indices, points: Array, here: Evaluation, radii: Array, highest: Array
-) -> _Progress:
-    bounds = here.max_variances, here.max_leverages
-    return _Progress(positions, points, here.values, here.gradients, *bounds, radii, highest)
-
-
 def _go_back(
     now: _Progress, steps: _Steps, before: _Progress, shorter: _Steps, lost: Indices
 ) -> None:
@@ -220,7 +214,7 @@ def _go_back(
 
 
 def _plan_steps(
-    constraints: Constraints, here: Evaluation, secants: list[_Secant], highest: Array
+    constraints: Constraints, here: Evaluation, secant: _Secant | None, highest: Array
 ) -> _Steps:
     """The step V(g + λa) that solves each problem on the quadratic model of the objective.
 
@@ -228,7 +222,7 @@ def _plan_steps(
     f + ½ g'Vg - ½ λ² a'Va, meets the cut-off, or zero if it cannot.
     """
     directions, gradients = constraints.directions, here.gradients
-    products = _times_inverse_curvature(constraints, here, secants)
+    products = _times_inverse_curvature(constraints, here, secant)
     uphill, sideways = products[:, 0], products[:, 1]
     variances = np.maximum(np.vecdot(sideways, directions), TINY)
     room = np.maximum(np.vecdot(uphill, gradients) + 2 * (here.values - constraints.cutoffs), 0.0)
@@ -238,7 +232,7 @@ def _plan_steps(
     # A nearly singular V loses digits of a held value, and this plain projection restores them.
     moves -= np.vecdot(moves, directions)[:, None] * constraints.normals
     forces = gradients + multipliers[:, None] * directions
-    lengths = np.sqrt(np.abs(np.vecdot(moves, forces)))
+    lengths = np.sqrt(np.abs(np.vecdot(moves, forces)) + ROUNDED_LENGTH**2)
     return _Steps(moves, forces, multipliers, lengths, lengths * _riskiness(here, highest))
 
 
@@ -255,19 +249,18 @@ def _riskiness(here: Evaluation, highest: Array) -> Array:
 
 
 def _times_inverse_curvature(
-    constraints: Constraints, here: Evaluation, secants: list[_Secant]
+    constraints: Constraints, here: Evaluation, secant: _Secant | None
 ) -> Array:
-    """Vg and Va (k x 2 x p), by the two-loop recursion."""
+    """Vg and Va (k x 2 x p)."""
     vectors = np.concatenate([here.gradients[:, None], constraints.directions[:, None]], axis=1)
-    shares = []
-    for past in reversed(secants):
-        shares.append(vectors @ past.scaled_moves.mT)
-        vectors -= shares[-1] * past.falls
+    if secant:
+        shares = vectors @ secant.scaled_moves.mT
+        vectors -= shares * secant.falls
     vectors = here.inverses.times(vectors)
     for which, basis in constraints.joint_problems:
         vectors[which] = confine_jointly(vectors[which], basis, here.inverses, which)
-    for past in secants:
-        vectors += shares.pop() * past.moves - (vectors @ past.falls.mT) * past.scaled_moves
+    if secant:
+        vectors += (shares - vectors @ secant.scaled_falls.mT) * secant.moves
     return vectors
 
 
@@ -292,17 +285,14 @@ def _learn(steps: _Steps, falls: Array, is_mute: Mask) -> _Secant:
         shares = np.where(is_flat, (1 - DAMPING) * expected / (expected - seen), 1.0)[:, None]
         falls = shares * falls + (1 - shares) * steps.forces
         seen = np.maximum(seen, DAMPING * expected)
-    scaled_moves = steps.moves / seen[:, None]
-    if np.count_nonzero(is_mute):
-        falls[is_mute] = scaled_moves[is_mute] = 0.0
-    return _Secant(steps.moves[:, None], falls[:, None], scaled_moves[:, None])
+    moves, falls, seen = steps.moves[:, None], falls[:, None], seen[:, None, None]
+    seen[is_mute] = np.inf
+    return _Secant(moves, falls, moves / seen, falls / seen)
 
 
-def _finish(
-    constraints: Constraints, points: Array, last: _LastStep, stopping: Stopping
-) -> Solutions:
+def _finish(constraints: Constraints, points: Array, last: _LastStep) -> Solutions:
     """The last step is taken unseen. A limit that stopped with λ = 0 never reached its cut-off."""
-    is_still = last.sizes < stopping.tolerance
+    is_still = (last.is_unsolved == 0) & np.isfinite(last.lengths)
     is_at_cutoff = constraints.is_limit & (last.multipliers > 0)
     foreseen = np.where(is_at_cutoff, constraints.cutoffs, last.values + last.lengths**2 / 2)
     values = np.where(is_still, foreseen, last.values)

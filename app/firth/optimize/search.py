@@ -1,6 +1,6 @@
-"""Look for the other local solutions of some problems, since the objective is not concave."""
+"""Where to look for the other local solutions of some problems: the objective is not concave."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,27 +14,23 @@ from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.effort import Effort, doubtful_variance
 from app.firth.optimize.exchanges import capture_starts, exchange_starts
 from app.firth.optimize.one_sided import OneSided, find_one_sided, steep_starts
-from app.firth.optimize.quasi_newton import EXPLORING, Solutions, maximise
 from app.firth.optimize.starts import Starts, join, unshrunk_starts
-from app.firth.optimize.suspects import SUSPECTS, Suspects, find_suspects
+from app.firth.optimize.suspects import SUSPECTS, Suspects, find_suspects, least_informed
 from app.firth.optimize.tails import tail_starts
-from app.firth.sample import Array, Indices, Mask
-
-# A start has failed once the row that it moved is back within this much of its old log-odds.
-RETURNED = 1.0
-# It has failed too if its slope, kept up for this many standard errors, would not be enough.
-LONGEST_CLIMB = 3.0
+from app.firth.optimize.vertices import captured_starts, pivot_starts
+from app.firth.sample import Array
 
 
 @dataclass
 class Search:
-    """Proposes starts for problems on one table, and follows them in double precision."""
+    """Proposes starts for problems on one table."""
 
     problem: Problem
     batch: Batch
     maximum: Point
     """Any stationary point of the whole table."""
     effort: Effort
+    _captured: set[tuple[int, ...]] = field(default_factory=set)
 
     def propose(
         self,
@@ -58,10 +54,12 @@ class Search:
         return starts
 
     def _propose(self, held: Constraints, points: Array, searched: Point | None) -> list[Starts]:
-        aim, _, exchanges, unshrinking = self.effort
+        aim, is_hard, exchanges, unshrinking = self.effort
         twins = self.problem.outliers.twins
         suspects = find_suspects(self.batch, twins, held, points, aim.least_variance)
         starts = [aimed_starts(suspects, points, aim, searched)] if len(suspects.owners) else []
+        if is_hard and len(suspects.pins()):
+            starts += [pivot_starts(self.batch, suspects, held, points)]
         if exchanges:
             starts += self._exchange(suspects, held, points)
         if unshrinking:
@@ -88,38 +86,21 @@ class Search:
             capture_starts(self.problem.rows, self._one_sided, held, points),
         ]
 
-    def steepen(self, maximum: Point) -> list[Starts]:
-        """Starts from a maximum, along the slopes that no row resists."""
+    def leave(self, maximum: Point, is_highest: bool) -> list[Starts]:
+        """The rarer kinds of start from a maximum, which only a hard table needs."""
         if not self.effort.is_hard:
             return []
-        return steep_starts(self.problem.rows, self._one_sided, maximum.theta)
+        free = Constraints.holding(np.zeros((1, len(maximum.theta))))
+        starts = self.release_tails(free, maximum.theta[None], maximum)
+        if is_highest:
+            starts += steep_starts(self.problem.rows, self._one_sided, maximum.theta)
+        tails = (tail for tail in self.problem.outliers.tails if len(tail) <= SUSPECTS)
+        # How a set is best captured does not depend on the maximum, so each is tried once.
+        sets = [*least_informed(maximum)[:, None], *tails]
+        sets = [rows for rows in sets if tuple(rows) not in self._captured]
+        self._captured.update(map(tuple, sets))
+        return starts + captured_starts(self.problem, maximum, sets)
 
     @cached_property
     def _one_sided(self) -> OneSided:
         return find_one_sided(self.problem, self.maximum)
-
-    def explore(
-        self, constraints: Constraints, starts: Starts, origins: Array, to_beat: Array
-    ) -> Solutions:
-        """Follow each start until it settles, falls back to its problem's origin, or cannot win."""
-        homes, to_beat = np.vecdot(starts.targets, origins[starts.owners]), to_beat[starts.owners]
-
-        def gives_up(live: Indices, points: Array, values: Array, lengths: Array) -> Mask:
-            shifts = np.abs(np.vecdot(starts.targets.take(live, 0), points) - homes[live])
-            has_returned = np.maximum(shifts, lengths) < RETURNED
-            has_failed: Mask = has_returned | (values + LONGEST_CLIMB * lengths < to_beat[live])
-            return has_failed
-
-        stopping = EXPLORING._replace(highest=to_beat.max(), gives_up=gives_up)
-        return maximise(self.batch, constraints.take(starts.owners), starts.points, stopping)
-
-    def improve(self, held: Constraints, starts: Starts, found: Solutions) -> tuple[Indices, Array]:
-        """The problems whose starts lead higher than their solution, and the best end of each."""
-        ends = self.explore(held, starts, found.points, found.values)
-        # A smaller gain is within the error of an end that is the same solution.
-        gains = ends.values - found.values[starts.owners]
-        (higher,) = (gains > EXPLORING.tolerance**2 / 10).nonzero()
-        if len(higher) > 1:
-            higher = higher[np.argsort(-ends.values[higher])]
-            higher = higher[np.unique(starts.owners[higher], return_index=True)[1]]
-        return starts.owners[higher], ends.points[higher]

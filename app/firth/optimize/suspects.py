@@ -14,6 +14,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.inverses import Inverses
 from app.firth.likelihood.objective import Prediction
 from app.firth.likelihood.point import Point
+from app.firth.likelihood.problem import Problem
 from app.firth.likelihood.rows import Rows
 from app.firth.matrices import TINY
 from app.firth.optimize.constraints import Constraints, whitened_constraints
@@ -23,12 +24,18 @@ from app.firth.sample import Array, Indices, Mask
 SUSPECTS = 5
 # A row with this leverage is captured, alone or with a few rows like it.
 CAPTURED = 0.15
+# A captured row with this free variance pins a direction, and is released whatever the quadratic
+# model says. When a second outlier holds up the rest, that model cannot see past it.
+PIN_VARIANCE = 9.0
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
 # level, which is harmless, unless it has a wild value and so comes as a set of twins.
 LEVERAGE_ROUNDING = 1e-12
 # The other rows say next to nothing of a row whose log-odds has this variance without it. So it is
 # an outlier, even if it stands out in no one column, as when two amounts no longer agree.
 LOOSE_VARIANCE = 100.0
+# A row of a thin level can have that variance too. But were all the weights equal, it would share
+# its leverage with another row at least, and so have little over a half.
+THIN_LEVEL = 2 / 3
 
 
 class Suspects(NamedTuple):
@@ -49,6 +56,9 @@ class Suspects(NamedTuple):
     """The cheapest such move that raises the log-odds by one."""
     slopes: Array
     """Of the objective along that move. It is nearly zero."""
+
+    def pins(self) -> Indices:
+        return (self.is_captured & (self.free_variances > PIN_VARIANCE)).nonzero()[0]
 
 
 def find_suspects(
@@ -90,11 +100,19 @@ def left_out(variances: Array, weights: Array) -> Array:
     return variances / remainders
 
 
-def loose_rows(maximum: Point) -> Indices:
-    """The few rows that the others say least of, if that is next to nothing."""
+def least_informed(maximum: Point, least_variance: float = 0.0) -> Indices:
+    """The few rows that the others say least of, in that order."""
     variances = left_out(maximum.variances(), maximum.weights())
-    (rows,) = ((variances > LOOSE_VARIANCE) & (variances < 1 / LEVERAGE_ROUNDING)).nonzero()
+    (rows,) = ((variances > least_variance) & (variances < 1 / LEVERAGE_ROUNDING)).nonzero()
     return rows[np.argsort(-variances[rows])[:SUSPECTS]]
+
+
+def loose_rows(problem: Problem, maximum: Point) -> Indices:
+    """Those that the others say next to nothing of, since they lie far from them."""
+    if len(rows := least_informed(maximum, LOOSE_VARIANCE)):
+        x = problem.rows.x.T[rows]
+        rows = rows[np.vecdot(x @ problem.inverse_moments, x) > THIN_LEVEL * len(problem.rows)]
+    return rows
 
 
 def _most_promising(

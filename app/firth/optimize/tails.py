@@ -7,7 +7,7 @@ can each be held back by a one-sided move.
 
 import numpy as np
 
-from app.firth.likelihood.objective import PROVEN_VARIANCE, Prediction
+from app.firth.likelihood.objective import PROVEN_VARIANCE
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
 from app.firth.optimize.constraints import Constraints
@@ -37,7 +37,7 @@ def tail_starts(
             outliers.fits_without[position] = end and (end.theta, end.point.inverse)
         if without := outliers.fits_without[position]:
             near = nearest_starts(held, points, *without).points
-            before, after = (Prediction(rows[tail], each).log_odds for each in (points, near))
+            before, after = (rows[tail].log_odds(each) for each in (points, near))
             lengths = _holding_lengths(after, shifts) * one_sided.allowed(held)
             # A start is of use only if it takes the tail far, and each row is held or fits well.
             is_far = np.abs(before - after)[:, leverages.argmax()] > MAX_MOVE

@@ -35,6 +35,11 @@ class Space(NamedTuple):
     tolerance: float
     """The size of a tie."""
 
+    def shifts(self, rows: Indices | slice) -> Mask:
+        """Whether any d moves each of these rows."""
+        is_shifted: Mask = np.abs(self.z[:, rows]).max(axis=0) > 10 * self.tolerance
+        return is_shifted
+
 
 def find_space(problem: Problem, point: Point, ignored: Indices | None = None) -> Space | None:
     """None if no direction is left. The `ignored` rows rule none out."""

@@ -128,8 +128,15 @@ def test_the_whole_model_is_tested_without_a_pass(work):
 
 
 def test_many_thin_levels_are_fitted_with_few_full_inverses(work):
-    firth.fit(sample_with_levels(7, 3000, 300))
+    assert not firth.fit(sample_with_levels(0, 3000, 300)).others
     assert work["double"] <= 2
+
+
+def test_mirror_images_of_a_maximum_are_not_searched_from():
+    """Each level of one event and one non-event, if they are far apart, doubles the maxima."""
+    maxima = firth.fit(sample_with_levels(1, 3000, 300)).maxima
+    assert_allclose(maxima, maxima[0], rtol=1e-12)
+    assert 1 < len(maxima) <= 6
 
 
 def test_levels_without_events_call_for_no_broad_search(work):
