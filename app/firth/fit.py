@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -55,12 +55,17 @@ class Fit:
     """The last exact pass, in working coordinates."""
     others: tuple[Point, ...]
     """The lower maxima that were found, likewise."""
+    elsewhere: "Fit | None" = None
+    """The fit at a lower maximum whose information is singular in these coordinates."""
 
     @property
     def maxima(self) -> tuple[float, ...]:
         """The penalised log-likelihood at each maximum found, highest first."""
         values = (min(other.value, self.point.value) for other in (self.point, *self.others))
-        return tuple(float(value) + self.problem.penalty_shift for value in values)
+        maxima = [float(value) + self.problem.penalty_shift for value in values]
+        if self.elsewhere:
+            maxima.append(self.elsewhere.penalized_log_likelihood)
+        return tuple(sorted(maxima, reverse=True))
 
     @property
     def unstable_rows(self) -> Indices:
@@ -72,14 +77,16 @@ class Fit:
         problem, here = self.problem, self.point.leverages()
         x, change = self.sample.x[:, problem.used], np.zeros(len(here))
         centre = typical_row(x, self.sample.has_intercept)
-        for other in self.others:
-            there, move = other.leverages(), other.theta - self.point.theta
+        others = [(problem, other) for other in self.others]
+        if self.elsewhere:
+            others.append((self.elsewhere.problem, self.elsewhere.point))
+        for own, other in others:
+            there, move = other.leverages(), own.to_caller @ other.theta - self.estimates
             change = np.maximum(change, np.abs(there - here))
             (kept,) = (np.minimum(here, there) > 0.5).nonzero()
             amounts = np.where(np.isin(x.T[kept], (0, 1)), 0.0, x.T[kept] - centre)
-            terms = amounts * (problem.to_caller @ move)
-            farthest = np.abs(problem.rows.predict(move)).max()
-            traded = kept[np.abs(terms).max(axis=1) > farthest / 2]
+            farthest = np.abs(other.log_odds() - self.point.log_odds()).max()
+            traded = kept[np.abs(amounts * move).max(axis=1) > farthest / 2]
             change[traded] = here[traded]
         ranked = np.argsort(-change)[: np.count_nonzero(change > change.max() / 2)]
         return np.arange(len(self.leverages))[self.problem.used][ranked]
@@ -101,21 +108,31 @@ def fitting(sample: Sample) -> Task[Fit]:
         start, passes = _approach_by_quasi_newton(rows, start)
     problem, first = _converge(problem, start)
     maxima = find_maxima(problem, [first.point])
-    if hidden := find_hidden_maximum(problem, maxima[0]):
-        problem, maxima = hidden[0], find_maxima(hidden[0], [hidden[1]])
     if maxima[0] is first.point:
-        return _describe(problem, first, passes, maxima[1:])
-    return fit_at_highest(problem, maxima, passes + first.passes)
+        found = _describe(problem, first, passes, maxima[1:])
+    else:
+        found = fit_at_highest(problem, maxima, passes + first.passes)
+    if hidden := find_hidden_maximum(problem, maxima[0], found.maxima):
+        other = fit_at_highest(hidden[0], find_maxima(hidden[0], [hidden[1]]), found.iterations)
+        lower, higher = sorted([found, other], key=lambda each: each.penalized_log_likelihood)
+        return replace(higher, elsewhere=lower)
+    return found
 
 
 def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fit:
     """The fit at the first of `maxima`, which took `passes` to find."""
     final, end = _converge(problem, maxima[0].theta)
-    others = maxima[1:]
-    if final is not problem:
-        change = np.linalg.solve(final.to_caller, problem.to_caller)
-        others = [Point(final.rows, change @ other.theta) for other in others]
-    return _describe(final, end, passes, others)
+    if final is problem or len(maxima) == 1:
+        return _describe(final, end, passes, maxima[1:])
+    change = np.linalg.solve(final.to_caller, problem.to_caller)
+    moved = {other: Point(final.rows, change @ other.theta) for other in maxima[1:]}
+    shown = [point for point in moved.values() if point.keeps_its_digits()]
+    found = _describe(final, end, passes, shown)
+    for other, point in moved.items():
+        if point not in shown and other.keeps_its_digits():
+            own = Convergence(other, other.theta, 0)
+            return replace(found, elsewhere=_describe(problem, own, passes, ()))
+    return found
 
 
 def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:

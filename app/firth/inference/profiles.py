@@ -61,16 +61,31 @@ def solve_profiles(
             break
         fit = better
 
-    count = len(combinations)
-    values = np.where(found.converged, found.values, np.nan)
-    joint_values[~is_null] = values[3 * count :]
-    drops = fit.point.value - np.concatenate([values[2 * count : 3 * count], joint_values])
+    count, highest = len(combinations), fit.penalized_log_likelihood
+    reached = _reached(fit, problems, found)
+    if other := fit.elsewhere:
+        cutoffs = highest - other.problem.penalty_shift - critical_values / 2
+        again = _list_problems(combinations @ other.problem.to_caller, cutoffs, others)
+        (which,) = (~(again.cutoffs > other.point.value)).nonzero()
+        again = again.take(which)
+        found, _ = yield from _solve(other, Batch(other.problem.rows, len(which)), again)
+        reached[which] = np.fmax(reached[which], _reached(other, again, found))
+    joint_values[is_null] += fit.problem.penalty_shift
+    joint_values[~is_null] = reached[3 * count :]
+    drops = highest - np.concatenate([reached[2 * count : 3 * count], joint_values])
     # A solution that is still above the maximum, by more than rounding, is no answer.
     drops[drops < -slack(fit.point.value)] = np.nan
-    found.points[~found.converged] = np.nan
-    lower, upper = np.vecdot(found.points[: 2 * count].reshape(2, count, -1), directions)
+    lower, upper = -reached[:count], reached[count : 2 * count]
     gaps = find_gaps(batch, [fit.point, *fit.others], problems)
     return Profiles(fit, lower, upper, 2 * np.maximum(drops, 0.0), gaps)
+
+
+def _reached(fit: Fit, problems: Constraints, found: Solutions) -> Array:
+    """What each problem makes as large as it can, in the caller's units. NaN if it is unsolved."""
+    limits = np.vecdot(found.points, problems.directions)
+    reached = np.where(problems.is_limit, limits, found.values + fit.problem.penalty_shift)
+    reached[~found.converged] = np.nan
+    return reached
 
 
 def _solve(fit: Fit, batch: Batch, problems: Constraints) -> Task[tuple[Solutions, Array]]:
@@ -95,8 +110,9 @@ def _with_new_maxima(fit: Fit, batch: Batch, starts: Array) -> Fit | None:
     add_maxima(maxima, maximise(batch, free, starts, EXPLORING))
     maxima = rank_maxima(maxima)
     if maxima[0] is not fit.point:
-        return fit_at_highest(fit.problem, find_maxima(fit.problem, maxima), fit.iterations)
-    return replace(fit, others=tuple(maxima[1:])) if len(maxima) > len(fit.maxima) else None
+        higher = fit_at_highest(fit.problem, find_maxima(fit.problem, maxima), fit.iterations)
+        return replace(higher, elsewhere=higher.elsewhere or fit.elsewhere)
+    return replace(fit, others=tuple(maxima[1:])) if len(maxima) > 1 + len(fit.others) else None
 
 
 def _list_problems(directions: Array, cutoffs: Array, groups: Groups) -> Constraints:

@@ -15,6 +15,8 @@ from app.firth.threads import map_blocks
 # Single precision has seven digits, and reaches to 1e38. An information matrix within these
 # bounds on its variance inflation and its size keeps four digits in its inverse.
 MAX_SINGLE_INFLATION, MAX_SINGLE_EXPONENT = 300, 25
+# In double precision, this much inflation leaves the objective about five digits after the point.
+MAX_DOUBLE_INFLATION = 1e10
 
 
 class Point:
@@ -84,6 +86,10 @@ class Point:
     def ordinary_step(self) -> Array:
         """The Newton step for the log-likelihood without its penalty."""
         return matvec(self.inverse, _total(map_blocks(objective.modified_score, self.predictions)))
+
+    def keeps_its_digits(self) -> bool:
+        """Whether these coordinates can show the point."""
+        return bool(inflation(self.information, self.inverse) < MAX_DOUBLE_INFLATION)
 
     def suits_single_precision(self) -> bool:
         exponents = np.abs(np.log10(self.information.diagonal()))

@@ -20,19 +20,24 @@ from app.firth.optimize.search import Search
 EXTREME = 1e4
 
 
-def find_hidden_maximum(problem: Problem, top: Point) -> tuple[Problem, Point] | None:
-    """A higher maximum at which a one-sided move holds an outlier, in coordinates that suit it."""
+def find_hidden_maximum(
+    problem: Problem, top: Point, known: tuple[float, ...]
+) -> tuple[Problem, Point] | None:
+    """The best new maximum at which a one-sided move holds an outlier, in its own coordinates.
+
+    `known` are the values of the maxima that are not new.
+    """
     if top.max_variance <= objective.PROVEN_VARIANCE or problem.outliers.wildness < EXTREME:
         return None
-    rows, highest, found = problem.rows, top.value + problem.penalty_shift, None
+    rows, found = problem.rows, {}
     for start in Search(problem, Batch(rows, 1), top, effort_for_fit(problem, top)).exchange(top):
         weights = objective.weights(objective.Prediction(rows, start))
         factor = triangular_factor(rows.x * np.sqrt(weights))
         if not (np.isfinite(factor).all() and factor.diagonal().all()):
             continue
         own = whiten(problem, np.linalg.inv(factor).T)
-        end = fisher_scoring(own.rows, factor @ start)
-        # The same maximum, reached again, can seem higher by rounding.
-        if end and end.point.value + own.penalty_shift > highest + 1e-4:
-            highest, found = end.point.value + own.penalty_shift, (own, end.point)
-    return found
+        if (end := fisher_scoring(own.rows, factor @ start)) and end.point.keeps_its_digits():
+            found[end.point.value + own.penalty_shift] = own, end.point
+    # A known maximum, reached again, differs by rounding.
+    new = [value for value in found if all(abs(value - each) > 1e-4 for each in known)]
+    return found[max(new)] if new else None
