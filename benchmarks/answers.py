@@ -16,10 +16,15 @@ from threadpoolctl import threadpool_limits
 
 from app import firth
 from benchmarks.reference import SlowSearch, diverging_by_linear_programming
-from benchmarks.sparse_tables import sparse_sample
+from benchmarks.sparse_tables import mistyped_level_sample, sparse_sample
 
-# The fewest and the most rows, and the share of the tables. Large ones are slow to check.
-SIZES = [(12, 149, 1.0), (150, 2000, 1.0), (2000, 20_000, 0.2)]
+# The kind, the fewest and the most rows, and the share of the tables. Large ones are slow to check.
+KINDS = [
+    (sparse_sample, 12, 149, 1.0),
+    (sparse_sample, 150, 2000, 1.0),
+    (sparse_sample, 2000, 20_000, 0.2),
+    (mistyped_level_sample, 150, 2000, 1.0),
+]
 DROP = chi2.ppf(0.95, 1) / 2
 # In standard errors, for a limit; and in the root of the statistic, for a test.
 TOLERANCE = 0.05
@@ -70,12 +75,13 @@ def main() -> None:
     options = parser.parse_args()
     threadpool_limits(1)
     with ProcessPoolExecutor() as pool:
-        for fewest, most, share in SIZES:
+        for draw, fewest, most, share in KINDS:
             seeds = range(options.seed, options.seed + round(share * options.tables))
-            samples = (sparse_sample(seed, fewest, most) for seed in seeds)
+            samples = (draw(seed, fewest, most) for seed in seeds)
             tallies = list(pool.map(examine, samples, seeds))
             total = sum(tallies, Counter())
-            print(f"{fewest:,} to {most:,} rows:", ", ".join(f"{n} {k}" for k, n in total.items()))
+            counts = ", ".join(f"{count} {name}" for name, count in total.items())
+            print(f"{draw.__name__}, {fewest:,} to {most:,} rows: {counts}")
             for seed, tally in zip(seeds, tallies, strict=True):
                 if faults := sorted(set(+tally) - CHECKS):
                     print(f"  seed {seed}: {', '.join(faults)}", flush=True)

@@ -72,3 +72,33 @@ def sparse_sample(seed: int, fewest_rows: int, most_rows: int) -> Sample:
         sizes = np.abs(sample.x).max(axis=1, keepdims=True)
         if sizes.all() and np.linalg.matrix_rank(sample.x / sizes, 1e-7) == len(sample.x) < rows:
             return sample
+
+
+def mistyped_level_sample(seed: int, fewest_rows: int, most_rows: int) -> Sample:
+    """A table whose mistyped amount is in a level that has no other default, or no other good loan.
+
+    The level may be the reference or a cell of an interaction, and may have a slope of its own. The
+    two amounts may be nearly proportional.
+    """
+    random = np.random.default_rng([seed, fewest_rows, 1])
+    rows = round(fewest_rows * (most_rows / fewest_rows) ** random.random())
+    latent = random.normal(size=(rows, 2))
+    events = random.random(rows) < expit(latent @ random.normal(0, 0.7, 2) - 2.3)
+    amounts = np.round(5000 * np.exp(latent * random.uniform(0.3, 0.9)))
+    if random.random() < 0.3:
+        amounts[:, 1] = np.round(amounts[:, 0] * np.exp(latent[:, 1] / 30))
+    level = random.choice(4, rows, p=random.dirichlet([8] * 4))
+    level[:4] = 0
+    events[level == 0] = False
+    events[0] = random.random() < 0.4
+    amounts[0, 0] *= 10 ** random.uniform(0.7, 4)
+    if random.random() < 0.2:
+        amounts[: random.integers(2, 4), 0] = 999_999
+    if random.random() < 0.3:
+        amounts[random.integers(rows), 1] *= 100
+    codes = random.permutation(4)[level]
+    levels = codes[:, None] == np.arange(1, 4)
+    if random.random() < 0.3:
+        levels = np.column_stack([codes % 2, codes // 2, codes == 3])
+    slopes = [levels * amounts[:, 1:]] if random.random() < 0.3 else []
+    return sample_of(np.hstack([amounts, levels, *slopes]), events ^ (random.random() < 0.2))

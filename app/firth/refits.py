@@ -13,14 +13,21 @@ from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare
 from app.firth.likelihood.rows import BLOCK_CELLS, Counts
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.effort import FEW_ROWS, MAX_ROUNDS, effort_for_fit, rows_move_together
+from app.firth.optimize.effort import (
+    FEW_ROWS,
+    MAX_RIVALS,
+    MAX_ROUNDS,
+    effort_for_fit,
+    rows_move_together,
+)
 from app.firth.optimize.exploring import improve
 from app.firth.optimize.extremes import EXTREME
 from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import fisher_scoring
+from app.firth.optimize.maxima import find_maxima
 from app.firth.optimize.quasi_newton import Solutions, Stopping, maximise
 from app.firth.optimize.search import Search
-from app.firth.optimize.starts import join
+from app.firth.optimize.starts import join, unaimed
 from app.firth.sample import Array, Sample
 
 # The last step leaves about a tenth of itself as error, which no metric of a model can see.
@@ -28,10 +35,11 @@ PARTS = Stopping(tolerance=3e-5, max_steps=40)
 
 
 class Refitter:
-    """Fits all the parts at once, from the estimate of the whole sample."""
+    """Fits all the parts at once, from the maxima of the whole sample."""
 
-    def __init__(self, problem: Problem, whole: Point) -> None:
-        self._problem, self._whole = problem, whole
+    def __init__(self, problem: Problem, maxima: list[Point]) -> None:
+        self._problem = problem
+        self._whole, *self._rivals = maxima[: MAX_RIVALS + 1]
         self.size = BLOCK_CELLS // len(problem.rows)
         """The most parts to pass at once."""
 
@@ -46,12 +54,12 @@ class Refitter:
         except FirthError:
             return None
         end = fisher_scoring(problem.rows, warm_start(problem))
-        # These need the whole search of `fit`, which also starts from the lower maxima.
+        # These need the whole search of `fit` for each part.
         if end is None or len(problem.rows) < FEW_ROWS or rows_move_together(problem, end.point):
             return None
         if problem.outliers.wildness >= EXTREME:
             return None
-        return cls(problem, end.point)
+        return cls(problem, find_maxima(problem, [end.point]))
 
     @np.errstate(all="ignore")
     def log_odds(self, parts: Sequence[Sample]) -> list[Array | None]:
@@ -70,7 +78,7 @@ class Refitter:
         # A part may lack the rows that tell two columns apart.
         variances = batch.evaluate(starts, samples).inverses.diagonals()
         has_rank = (variances / self._whole.inverse.diagonal()).max(axis=1) < MAX_INFLATION
-        found = _find_highest(search, problems.take(has_rank), starts[has_rank])
+        found = _find_highest(search, problems.take(has_rank), starts[has_rank], self._rivals)
         solved = positions[has_rank][found.converged]
         for position, point in zip(solved, found.points[found.converged], strict=True):
             log_odds[position] = self._problem.log_odds(point)
@@ -85,14 +93,18 @@ class Refitter:
         return Counts(trials, np.where(problem.signs > 0, events, trials - events))
 
 
-def _find_highest(search: Search, problems: Constraints, starts: Array) -> Solutions:
-    """Maximise each part's objective, and search from there as `fit` does."""
+def _find_highest(
+    search: Search, problems: Constraints, starts: Array, rivals: list[Point]
+) -> Solutions:
+    """Maximise each part's objective. Search from there, and from the whole sample's `rivals`."""
     found, which = maximise(search.batch, problems, starts, PARTS), np.arange(len(starts))
     for _ in range(MAX_ROUNDS):
         some, reached = problems.take(which), found.take(which)
         variances = reached.max_variances * reached.converged
         proposed = search.propose(some, reached.points, variances)
         proposed += search.release_tails(some, reached.points, search.maximum)
+        proposed += [unaimed(np.tile(rival.theta, (len(which), 1, 1))) for rival in rivals]
+        rivals = []
         if not proposed:
             break
         improved, points = improve(search.batch, some, join(proposed), reached)

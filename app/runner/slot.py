@@ -111,8 +111,9 @@ class _Worker:
     async def perform(
         self, task: Task, files: channel.Files, check: Check
     ) -> Reply | BaseException:
-        memory_before, seconds_before = self._memory(), None
         await channel.send_async(self._link, task, files)
+        # This is read while the worker wakes, so that the job does not wait for it.
+        memory_before, seconds_before = self._memory(), None
         while not await channel.has_message(self._link, _WATCH_SECONDS):
             # The clock is first read here, so that a quick job does not pay for reading it.
             seconds, memory = self._seconds(), self._memory()

@@ -12,13 +12,11 @@ from app.firth.likelihood.rows import Rows
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.one_sided import OneSided
 from app.firth.optimize.starts import Starts, unaimed
-from app.firth.optimize.suspects import SUSPECTS, Suspects
+from app.firth.optimize.suspects import FAR_RELEASED, SUSPECTS, Suspects
 from app.firth.sample import Array
 
 # How far the slope is moved, in the standard errors that it has without the outlier.
 SHIFT = 1.5
-# A row that is nearer to π = ½ than this log-odds is left to the aimed starts.
-FAR_RELEASED = -8.0
 
 
 def exchange_starts(

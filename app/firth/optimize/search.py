@@ -96,7 +96,7 @@ class Search:
             starts += steep_starts(self.problem.rows, self._one_sided, maximum.theta)
         tails = (tail for tail in self.problem.outliers.tails if len(tail) <= SUSPECTS)
         # How a set is best captured does not depend on the maximum, so each is tried once.
-        sets = [*least_informed(maximum)[:, None], *tails]
+        sets = [*least_informed(maximum)[0][:, None], *tails]
         sets = [rows for rows in sets if tuple(rows) not in self._captured]
         self._captured.update(map(tuple, sets))
         return starts + captured_starts(self.problem, maximum, sets)

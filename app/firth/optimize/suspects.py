@@ -27,6 +27,8 @@ CAPTURED = 0.15
 # A captured row with this free variance pins a direction, and is released whatever the quadratic
 # model says. When a second outlier holds up the rest, that model cannot see past it.
 PIN_VARIANCE = 9.0
+# A row that is nearer to π = ½ than this log-odds is within reach of the aimed starts.
+FAR_RELEASED = -8.0
 # A leverage is not told from 1 any closer than this. A row with such a leverage is alone in its
 # level, which is harmless, unless it has a wild value and so comes as a set of twins.
 LEVERAGE_ROUNDING = 1e-12
@@ -100,19 +102,23 @@ def left_out(variances: Array, weights: Array) -> Array:
     return variances / remainders
 
 
-def least_informed(maximum: Point, least_variance: float = 0.0) -> Indices:
-    """The few rows that the others say least of, in that order."""
+def least_informed(maximum: Point) -> tuple[Indices, Array]:
+    """The few rows that the others say least of, and their variances from the others alone."""
     variances = left_out(maximum.variances(), maximum.weights())
-    (rows,) = ((variances > least_variance) & (variances < 1 / LEVERAGE_ROUNDING)).nonzero()
-    return rows[np.argsort(-variances[rows])[:SUSPECTS]]
+    variances[variances >= 1 / LEVERAGE_ROUNDING] = 0.0
+    rows = np.argpartition(variances, -min(SUSPECTS, len(variances)))[-SUSPECTS:]
+    return rows, variances[rows]
 
 
 def loose_rows(problem: Problem, maximum: Point) -> Indices:
-    """Those that the others say next to nothing of, since they lie far from them."""
-    if len(rows := least_informed(maximum, LOOSE_VARIANCE)):
-        x = problem.rows.x.T[rows]
-        rows = rows[np.vecdot(x @ problem.inverse_moments, x) > THIN_LEVEL * len(problem.rows)]
-    return rows
+    """Those of them that are outliers. So is a row of the rarer outcome that is all but certain."""
+    rows, variances = least_informed(maximum)
+    x = problem.rows.x.T[rows]
+    is_apart = np.vecdot(x @ problem.inverse_moments, x) > THIN_LEVEL * len(problem.rows)
+    is_rare = problem.signs[rows] * (problem.total_events - problem.total_others) > 0
+    is_certain = maximum.log_odds()[rows] < FAR_RELEASED
+    loose: Indices = rows[is_apart & (variances > LOOSE_VARIANCE) | is_rare & is_certain]
+    return loose
 
 
 def _most_promising(
