@@ -69,7 +69,7 @@ def _is_alike_at(maximum: Point, suspects: Suspects, points: Array) -> Mask:
     weights = weights_at(log_odds, trials)
     variances = left_out(np.vecdot(x @ maximum.inverse, x), weights)
     there = log_odds - variances * _own_slope(log_odds, trials, trials * variances)
-    pulls = suspects.slopes - _own_slope(suspects.log_odds, trials, trials * suspects.variances)
+    pulls = -_own_slope(suspects.log_odds, trials, trials * suspects.variances)
     here = suspects.log_odds + suspects.free_variances * pulls
     shifts = here / np.sqrt(suspects.free_variances) - there / np.sqrt(variances)
     is_alike: Mask = (
@@ -92,15 +92,16 @@ def _other_modes(suspects: Suspects, stretches: Array) -> tuple[Indices, Array, 
     """For each other mode of φ: its suspect, η - η̂, the least κ that shows it, and its gain."""
     trials, here, free = suspects.trials, suspects.log_odds, suspects.free_variances
     scales = trials * suspects.variances
-    pulls = suspects.slopes - _own_slope(here, trials, scales)
+    pulls = -_own_slope(here, trials, scales)
     moves = _GRID - here[:, None]
     slopes = _own_slope(_GRID, trials[:, None], scales[:, None]) + pulls[:, None]
     slopes = slopes[:, None] - (moves / free[:, None])[:, None] / stretches[:, None]
     is_rising = slopes > 0
     is_other = moves[:, :-1] * moves[:, 1:] > 0
     is_mode = (is_rising[..., :-1] > is_rising[..., 1:]) & is_other[:, None]
-    is_least = is_mode.any(axis=-1).cumsum(axis=1) == 1
-    at, ranks, cells = (is_mode & is_least[..., None]).nonzero()
+    at, ranks, cells = np.unravel_index(is_mode.ravel().nonzero()[0], is_mode.shape)
+    is_least = ranks == ranks[at.searchsorted(at)]
+    at, ranks, cells = at[is_least], ranks[is_least], cells[is_least]
 
     before, after = slopes[at, ranks, cells], slopes[at, ranks, cells + 1]
     move = (moves[at, cells + 1] * before - moves[at, cells] * after) / (before - after)

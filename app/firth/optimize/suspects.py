@@ -56,8 +56,6 @@ class Suspects(NamedTuple):
     """The same, counting only the moves that the problem's constraint allows."""
     directions: Array
     """The cheapest such move that raises the log-odds by one."""
-    slopes: Array
-    """Of the objective along that move. It is nearly zero."""
 
     def pins(self) -> Indices:
         return (self.is_captured & (self.free_variances > PIN_VARIANCE)).nonzero()[0]
@@ -72,7 +70,7 @@ def find_suspects(
 ) -> Suspects:
     """The rows and sets of twins whose `free_variances` are over `least_variance`."""
     rows = batch.rows_of(constraints.samples)
-    chosen, is_candidate, inverses, gradients = _most_promising(batch, constraints, points)
+    chosen, is_candidate, inverses = _most_promising(batch, constraints, points, least_variance)
     x = rows.x.T[chosen]
     log_odds = np.matvec(x, points) + (0.0 if rows.offset is None else rows.offset[chosen])
     trials = np.ones(chosen.shape)
@@ -88,9 +86,9 @@ def find_suspects(
     directions = constraints.confine(moves, inverses)
     variances, free = np.vecdot(moves, x), np.vecdot(directions, x)
     directions /= free[..., None]
-    leverages, slopes = objective.leverages(weights, variances), np.matvec(directions, gradients)
+    leverages = objective.leverages(weights, variances)
     variances, free = left_out(variances, weights), left_out(free, weights)
-    fields = x, trials, log_odds, leverages > CAPTURED, variances, free, directions, slopes
+    fields = x, trials, log_odds, leverages > CAPTURED, variances, free, directions
     is_doubtful = free > least_variance
     is_doubtful[:, : chosen.shape[1]] &= is_candidate
     return Suspects._make([is_doubtful.nonzero()[0], *(field[is_doubtful] for field in fields)])
@@ -122,11 +120,11 @@ def loose_rows(problem: Problem, maximum: Point) -> Indices:
 
 
 def _most_promising(
-    batch: Batch, constraints: Constraints, points: Array
-) -> tuple[Indices, Mask, Inverses, Array]:
+    batch: Batch, constraints: Constraints, points: Array, least_variance: float
+) -> tuple[Indices, Mask, Inverses]:
     """The single rows to look at for each problem (k x r), and which of them are not padding.
 
-    I⁻¹ and the gradient at each point come with them.
+    I⁻¹ at each point comes with them.
     """
     inverses, blocks = batch.row_values(points, constraints.samples)
     sideways = inverses.times(constraints.directions[:, None])[:, 0]
@@ -135,29 +133,27 @@ def _most_promising(
         (which, whitened_constraints(basis, inverses, which)[1])
         for which, basis in constraints.joint_problems
     ]
-    gradients = np.zeros(points.shape)
     chosen, costs, first = [], [], 0
     for prediction, weights, variances in blocks:
-        rows, leverages = prediction.rows, objective.leverages(weights, variances)
-        gradients += objective.modified_score(prediction, leverages)
+        # Few rows are doubtful at any point, and the others need no more work.
+        is_open = (variances * (1 + least_variance * weights) > least_variance).any(axis=0)
+        is_open[0] = True  # There is always one to choose.
+        (some,) = is_open.nonzero()
+        rows, weights, variances = prediction.rows[some], weights[:, some], variances[:, some]
         free = variances - np.square(rows.predict(sideways))
         for which, several in joint:
             free[which] -= [np.square(rows.predict(each)).sum(axis=0) for each in several]
         free = left_out(np.maximum(free, TINY), weights)
-        cheapest, cost = _lowest(_costs(prediction.log_odds, leverages, free))
-        chosen.append(cheapest + first)
+        leverages = objective.leverages(weights, variances)
+        cheapest, cost = _lowest(_costs(prediction.log_odds[:, some], leverages, free))
+        chosen.append(some[cheapest] + first)
         costs.append(cost)
-        first += len(rows)
+        first += len(is_open)
     best, cost = chosen[0], costs[0]
     if len(chosen) > 1:
         lowest, cost = _lowest(np.dstack(costs))
         best = np.take_along_axis(np.dstack(chosen), lowest, axis=-1)
-    return (
-        np.concatenate(best, axis=-1),
-        np.concatenate(cost, axis=-1) < np.inf,
-        inverses,
-        gradients,
-    )
+    return np.concatenate(best, axis=-1), np.concatenate(cost, axis=-1) < np.inf, inverses
 
 
 def _costs(log_odds: Array, leverages: Array, free_variances: Array) -> Array:
