@@ -61,7 +61,7 @@ class Branches:
     def _propose_starts(self, which: Indices, maxima: list[Point]) -> list[Starts]:
         points, _, max_variances, converged = self.found.take(which)
         held, variances = self.problems.take(which), max_variances * converged
-        starts = self.search.propose(held, points, variances, self.maxima[0])
+        starts = self.search.propose(held, points, variances)
         starts += [nearest_starts(held, points, each.theta, each.inverse) for each in maxima]
         return [each.among(which) for each in starts]
 

@@ -95,7 +95,9 @@ def _solve(fit: Fit, batch: Batch, problems: Constraints) -> Task[tuple[Solution
     is_sound = not fit.others and np.count_nonzero(found.converged) == len(found.converged)
     if is_sound and not needs_search(fit.problem, largest(found.max_variances)):
         return found, found.points[found.values > top.value]
-    search = Search(fit.problem, batch, top, effort_for_branches(fit.problem, top))
+    search = Search(
+        fit.problem, batch, top, effort_for_branches(fit.problem, top), is_searched=True
+    )
     moved = Branches(search, [top, *fit.others], problems, found).raise_all()
     # A point above the maximum proves a higher one. On a hard table a new branch may lead to one.
     is_lead = found.values > top.value

@@ -8,11 +8,10 @@ model foresees that, since it takes the level's own information for a cost.
 
 import numpy as np
 
-from app.firth.likelihood.rows import Rows
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.one_sided import OneSided
 from app.firth.optimize.starts import Starts, unaimed
-from app.firth.optimize.suspects import FAR_RELEASED, SUSPECTS, Suspects
+from app.firth.optimize.suspects import Suspects
 from app.firth.sample import Array
 
 # How far the slope is moved, in the standard errors that it has without the outlier.
@@ -31,14 +30,3 @@ def exchange_starts(
     exchanges = (one_sided.moves[moves] - shifts * suspects.directions[at]) / np.abs(shifts)
     lengths, owners = SHIFT * np.sqrt(suspects.free_variances[at]), suspects.owners[at]
     return unaimed(points[owners] + lengths[:, None] * exchanges, owners)
-
-
-def capture_starts(rows: Rows, one_sided: OneSided, held: Constraints, points: Array) -> Starts:
-    """Where the one row that resists a move has been released, the move that captures it."""
-    (moves,) = (one_sided.resisters >= 0).nonzero()
-    resisters = rows[one_sided.resisters[moves]]
-    log_odds = resisters.log_odds(points)
-    is_far = (log_odds < FAR_RELEASED) & one_sided.allowed(held)[:, moves]
-    owners, at = (is_far & (log_odds.argsort().argsort() < SUSPECTS)).nonzero()
-    lengths = -log_odds[owners, at] / np.vecdot(resisters.x.T, one_sided.moves[moves])[at]
-    return unaimed(points[owners] + lengths[:, None] * one_sided.moves[moves[at]], owners)

@@ -11,9 +11,10 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem, whiten
 from app.firth.matrices import triangular_factor
-from app.firth.optimize.effort import effort_for_fit
+from app.firth.optimize.effort import HARD
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from app.firth.optimize.search import Search
+from app.firth.optimize.starts import join
 
 # The information loses about the square of an outlier's wildness in precision, and more with many
 # rows. Up to this wildness, enough is left.
@@ -30,7 +31,7 @@ def find_hidden_maximum(
     if top.max_variance <= objective.PROVEN_VARIANCE or problem.outliers.wildness < EXTREME:
         return None
     rows, found = problem.rows, {}
-    for start in Search(problem, Batch(rows, 1), top, effort_for_fit(problem, top)).exchange(top):
+    for start in join(Search(problem, Batch(rows, 1), top, HARD).exchange()).points:
         weights = objective.weights(objective.Prediction(rows, start))
         factor = triangular_factor(rows.x * np.sqrt(weights))
         if not (np.isfinite(factor).all() and factor.diagonal().all()):

@@ -34,9 +34,9 @@ def find_maxima(problem: Problem, known: list[Point]) -> list[Point]:
         origins = np.array([maximum.theta for maximum in exploring])
         free = Constraints.holding(np.zeros(origins.shape))
         starts = search.propose(free, origins, np.array([*map(_max_variance, exploring)]))
-        top = max(maxima, key=lambda maximum: maximum.value)
         for maximum, at in zip(exploring, np.arange(len(origins))[:, None], strict=True):
-            starts += [each.among(at) for each in search.leave(maximum, maximum is top)]
+            released = search.release_tails(free.take(at), origins[at], maximum)
+            starts += [each.among(at) for each in released + search.capture(maximum)]
         if starts:
             ends = explore(batch, free, join(starts), origins, np.full(len(origins), -np.inf))
             # A maximum that ties with another is its mirror image, and so are its neighbours.

@@ -12,18 +12,13 @@ import numpy as np
 
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
-from app.firth.likelihood.rows import Rows
 from app.firth.matrices import inverse_root
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.starts import Starts, unaimed
 from app.firth.optimize.suspects import SUSPECTS, loose_rows
 from app.firth.sample import Array, Indices, Mask
 from app.firth.separation.cones import Hull
 from app.firth.separation.overlap import find_space
 
-# The penalty can halt such a slope at many scales. Each one tried is this much steeper than the
-# last, which is about the reach of one start.
-STEEPENING = 8.0
 # A part of a move that is this much smaller than its largest is only rounding.
 NEGLIGIBLE = 1e-9
 
@@ -103,16 +98,3 @@ def _moves_of(outliers: Indices, problem: Problem, maximum: Point) -> Iterator[A
 
 def _without_rounding(values: Array, largest: Array | float) -> Array:
     return np.where(np.abs(values) > NEGLIGIBLE * largest, values, 0.0)
-
-
-def steep_starts(rows: Rows, one_sided: OneSided, theta: Array) -> list[Starts]:
-    """Steeper slopes that no row resists, up to that at which only the nearest row informs one."""
-    starts = []
-    for move in one_sided.moves[one_sided.resisters < 0]:
-        sizes = np.abs(rows.predict(move))
-        # A row that alone informs a slope is held about 2 below where it would be without it.
-        length = 2 / sizes[sizes > NEGLIGIBLE].min()
-        while length > STEEPENING:
-            starts.append(theta + length * move)
-            length /= STEEPENING
-    return [unaimed(np.array([starts]))] if starts else []

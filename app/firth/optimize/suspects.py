@@ -136,7 +136,8 @@ def _most_promising(
     chosen, costs, first = [], [], 0
     for prediction, weights, variances in blocks:
         # Few rows are doubtful at any point, and the others need no more work.
-        is_open = (variances * (1 + least_variance * weights) > least_variance).any(axis=0)
+        is_doubtful = variances * (1 + least_variance * weights) > least_variance
+        is_open: Mask = np.logical_or.reduce(is_doubtful)
         is_open[0] = True  # There is always one to choose.
         (some,) = is_open.nonzero()
         rows, weights, variances = prediction.rows[some], weights[:, some], variances[:, some]
