@@ -15,7 +15,7 @@ from app.firth.likelihood.rows import Rows
 from app.firth.lockstep import Task, run
 from app.firth.matrices import inflation
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.extremes import find_hidden_maximum
+from app.firth.optimize.extremes import find_hidden_maxima
 from app.firth.optimize.first_start import null_start, warm_start
 from app.firth.optimize.fisher_scoring import (
     MAX_PASSES,
@@ -112,8 +112,8 @@ def fitting(sample: Sample) -> Task[Fit]:
         found = _describe(problem, first, passes, maxima[1:])
     else:
         found = fit_at_highest(problem, maxima, passes + first.passes)
-    if hidden := find_hidden_maximum(problem, maxima[0], found.maxima):
-        other = fit_at_highest(hidden[0], find_maxima(hidden[0], [hidden[1]]), found.iterations)
+    if hidden := find_hidden_maxima(problem, maxima[0], found.maxima):
+        other = fit_at_highest(*hidden, found.iterations)
         lower, higher = sorted([found, other], key=lambda each: each.penalized_log_likelihood)
         return replace(higher, elsewhere=lower)
     return found

@@ -105,7 +105,7 @@ def _find_highest(
         proposed += search.release_tails(some, reached.points, search.maximum)
         proposed += [unaimed(np.tile(rival.theta, (len(which), 1, 1))) for rival in rivals]
         rivals = []
-        if not proposed:
+        if not proposed or not len(which):
             break
         improved, points = improve(search.batch, some, join(proposed), reached)
         which = which[improved]

@@ -11,7 +11,9 @@ from app.firth.sample import Array, Indices, Mask
 
 # A start has failed once the row that it moved is back within this much of its old log-odds.
 RETURNED = 1.0
-# It has failed too if its slope, kept up for this many standard errors, would not be enough.
+# A captured row stays near π = ½, so it has failed sooner: with this share of the way back left.
+RELEASED_AGAIN = 0.5
+# A start has failed too if its slope, kept up for this many standard errors, is not enough.
 LONGEST_CLIMB = 3.0
 # A step takes that row only this share of its way back, so that it jumps no solution on the way.
 MOST_OF_THE_WAY = 2 / 3
@@ -48,9 +50,8 @@ class _Guide:
         self._batch, self._samples = batch, constraints.samples
         self._targets, self._to_beat = starts.targets, to_beat
         self._homes = np.vecdot(starts.targets, origins)
-        # A captured row stays near π = ½, so one that has gone half of the way back is released.
         rises = np.vecdot(starts.targets, starts.points) - self._homes
-        self._margins = np.maximum(rises / 2, RETURNED)
+        self._margins = np.maximum(RELEASED_AGAIN * rises, RETURNED)
 
     def shares(self, live: Indices, points: Array, moves: Array) -> Array:
         samples = None if self._samples is None else self._samples[live]

@@ -13,6 +13,7 @@ from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.pairs import PairTable
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import prepare
+from app.firth.optimize import exploring
 from app.firth.optimize.effort import NOTABLE_PULL, effort_for_branches
 from benchmarks.reference import ordinary_sample, sample_of, sample_with_levels
 from benchmarks.sparse_tables import sparse_sample
@@ -107,8 +108,19 @@ def test_sparse_tables_take_a_few_starts_for_each_problem(work):
     for sample in samples:
         profile(sample)
     assert len(samples) > 12
-    assert work["points"] < 36 * sum(map(problems, samples))
-    assert work["passes"] < 45 * len(samples)
+    assert work["points"] < 22 * sum(map(problems, samples))
+    assert work["passes"] < 36 * len(samples)
+
+
+def test_a_capture_is_given_up_before_its_row_is_all_the_way_back(work, monkeypatch):
+    samples, points = sparse_tables(is_broad=False), []
+    for share in (exploring.RELEASED_AGAIN, 0.0):
+        monkeypatch.setattr(exploring, "RELEASED_AGAIN", share)
+        work.clear()
+        for sample in samples:
+            profile(sample)
+        points.append(work["points"])
+    assert points[0] < 0.98 * points[1]
 
 
 def test_even_the_broad_search_is_bounded(work):
@@ -116,7 +128,8 @@ def test_even_the_broad_search_is_bounded(work):
     work.clear()
     for sample in samples:
         profile(sample)
-    assert 0 < work["points"] < 300 * sum(map(problems, samples))
+    assert 0 < work["points"] < 86 * sum(map(problems, samples))
+    assert work["passes"] < 150 * len(samples)
 
 
 def test_the_whole_model_is_tested_without_a_pass(work):

@@ -13,7 +13,7 @@ from app.firth.likelihood.problem import prepare
 from app.firth.optimize.fisher_scoring import fisher_scoring
 from benchmarks.answers import DROP
 from benchmarks.reference import SlowSearch, evaluate, sample_of
-from benchmarks.sparse_tables import sparse_sample
+from benchmarks.sparse_tables import mistyped_level_sample, sparse_sample
 
 
 def moved(sample, column, by):
@@ -132,6 +132,32 @@ def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, 
     assert fit.probabilities[cell == 0][1:].max() < 1e-100
 
 
+@pytest.mark.parametrize("factor", [1e8, 1e10])
+@pytest.mark.parametrize("reference", [0, 1])
+def test_the_maximum_that_an_extreme_error_pins_is_kept_and_profiled(factor, reference):
+    amounts, cell, events = loans(1, 12_000)
+    amounts[0, 0] *= factor
+    levels = cell[:, None] == np.delete(np.arange(4), reference)
+    sample = sample_of(np.hstack([amounts, levels]), events)
+    found = firth.profile_inference(firth.fit(sample), 0.95, [])
+    assert len(found.fit.maxima) == 2
+    assert found.fit.unstable_rows.tolist() == [0]
+    # With so many rows, the fit without the amount is all but the solution of its test.
+    without = firth.fit(replace(sample, x=np.delete(sample.x, 1, axis=0))).estimates
+    drop = found.fit.penalized_log_likelihood - evaluate(sample, np.insert(without, 1, 0.0))[0]
+    assert 2 * drop - 1 < found.statistics[1] < 2 * drop
+    assert np.isfinite(found.statistics).all()
+
+
+@pytest.mark.parametrize("factor", [1e4, 1e5, 1e6, 1e7, 1e8])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_maximum_is_counted_twice_in_other_coordinates(seed, factor):
+    amounts, cell, events = loans(seed)
+    amounts[0, 0] *= factor
+    fit = firth.fit(sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events))
+    assert (-np.diff(fit.maxima) > 0.01).all()
+
+
 @np.errstate(all="ignore")
 def test_fisher_scoring_outlasts_a_start_that_is_singular_in_single_precision():
     singular = 0
@@ -156,6 +182,22 @@ def test_a_fold_gets_the_maximum_at_which_a_level_holds_placeholders():
     assert_allclose(log_odds, firth.fit(part).log_odds, rtol=1e-3, atol=1e-3)
     sample.x[1, :2] *= 1e4
     assert firth.Refitter.of(sample, 5) is None
+
+
+def test_a_fold_that_lacks_a_level_is_left_to_be_fitted_alone():
+    sample = mistyped_level_sample(254, 150, 1000)
+    kept = sample.x[3] == 0
+    part = replace(sample, events=sample.events * kept, trials=sample.trials * kept)
+    assert firth.Refitter.of(sample, 5).log_odds([part]) == [None]
+
+
+@pytest.mark.parametrize("seed", [254, 489, 670])
+def test_a_fold_starts_from_each_maximum_of_the_whole_table(seed):
+    sample = mistyped_level_sample(seed, 150, 1000)
+    kept = np.arange(len(sample.events)) < 0.8 * len(sample.events)
+    part = replace(sample, events=sample.events * kept, trials=sample.trials * kept)
+    (log_odds,) = firth.Refitter.of(sample, 5).log_odds([part])
+    assert_allclose(log_odds, firth.fit(part).log_odds, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("reference", [0, 1])

@@ -7,13 +7,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import firth
+from app.firth.inference.branches import Branches
 from app.firth.inference.main_branch import solve_main_branch
 from app.firth.likelihood.batch import Batch
 from app.firth.optimize.constraints import Constraints
-from app.firth.optimize.quasi_newton import EXPLORING, maximise
+from app.firth.optimize.effort import EASY
+from app.firth.optimize.quasi_newton import EXPLORING, FINAL, Solutions, maximise
+from app.firth.optimize.search import Search
 from benchmarks.answers import CHECKS, DROP, examine
-from benchmarks.reference import SlowSearch, awkward_sample, evaluate, sample_of
-from benchmarks.sparse_tables import draw_amount, sparse_sample
+from benchmarks.reference import SlowSearch, awkward_sample, evaluate, sample_of, sample_with_levels
+from benchmarks.sparse_tables import draw_amount, mistyped_level_sample, sparse_sample
 
 
 def small(seed):
@@ -36,6 +39,10 @@ def medium(seed):
     return sparse_sample(seed, 150, 2000)
 
 
+def mistyped(seed):
+    return mistyped_level_sample(seed, 150, 1000)
+
+
 MAXIMA = {
     "rows that share a placeholder": medium(105),
     "several outliers in one column": medium(206),
@@ -51,6 +58,8 @@ MAXIMA = {
     "a maximum the other way": sparse_sample(900127, 150, 1000),
     "a notable pull": sparse_sample(900429, 150, 1000),
     "placeholders that each need their own level to hold them": small(900164),
+    "a typing error that a level and its own slope hold together": mistyped(254),
+    "placeholders that are captured together": mistyped(419),
 }
 # With the coefficient whose limits and test show it.
 BRANCHES = {
@@ -77,6 +86,11 @@ BRANCHES = {
     "a row of modest variance that must be released": (small(400328), 4),
     "a branch that needs the wide aim": (sparse_sample(300642, 150, 600), 5),
     "many levels and very few events": (with_many_levels(20), 0),
+    "an island one pivot away": (mistyped(110), 8),
+    "an island of a separated table": (sparse_sample(900127, 150, 1000), 1),
+    "a branch that overtakes a limit after it has moved": (mistyped(601), 0),
+    "a mild outlier that is the only event in a cell": (mistyped(415), 4),
+    "a branch that one step would jump": (sample_with_levels(192, 60, 14), 1),
 }
 
 
@@ -125,6 +139,30 @@ def test_a_held_value_stays_held_from_starts_whose_information_is_nearly_singula
     drifts = np.vecdot(ends.points - starts, directions) / held.std_errors(fit.point.inverse)
     assert np.count_nonzero(ends.converged) > 30
     assert np.abs(drifts[ends.converged]).max() < 1e-8
+
+
+@np.errstate(all="ignore")
+def test_a_step_that_rounds_to_nothing_is_no_solution_where_information_has_vanished():
+    class Vanished(Batch):
+        def evaluate(self, points, samples=None):
+            found = super().evaluate(points, samples)
+            return found._replace(gradients=0 * points, max_products=np.full(len(points), 1e30))
+
+    fit = firth.fit(medium(1))
+    free, start = Constraints.holding(0 * fit.point.theta[None]), fit.point.theta[None] / 2
+    assert not maximise(Vanished(fit.problem.rows, 1), free, start, FINAL).converged[0]
+
+
+@np.errstate(all="ignore")
+def test_a_test_that_was_lost_starts_again_from_the_maximum():
+    fit = firth.fit(sample_of([0, 0, 1, 1], [1, 0, 1, 0], [9, 11, 4, 2]))
+    problem, held = fit.problem, Constraints.holding(fit.problem.to_caller[1:])
+    lost = Solutions(np.zeros((1, 2)), np.full(1, np.nan), np.full(1, np.nan), np.zeros(1, bool))
+    search = Search(problem, Batch(problem.rows, 1), fit.point, EASY)
+    Branches(search, [fit.point], held, lost).raise_all()
+    # With no slope, all 26 trials share the probability (2 + 1) / (26 + 2).
+    assert lost.converged[0]
+    assert_allclose(problem.to_caller @ lost.points[0], [np.log(3 / 25), 0], atol=1e-3)
 
 
 def shuffled(sample, seed):
