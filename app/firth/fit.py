@@ -26,6 +26,7 @@ from app.firth.optimize.fisher_scoring import (
 )
 from app.firth.optimize.maxima import find_maxima
 from app.firth.optimize.quasi_newton import Stopping, maximise
+from app.firth.optimize.suspects import CAPTURED
 from app.firth.sample import Array, Indices, Sample
 
 
@@ -56,7 +57,7 @@ class Fit:
     others: tuple[Point, ...]
     """The lower maxima that were found, likewise."""
     elsewhere: "Fit | None" = None
-    """The fit at a lower maximum whose information is singular in these coordinates."""
+    """The fit at a lower maximum that needs coordinates of its own."""
 
     @property
     def maxima(self) -> tuple[float, ...]:
@@ -83,7 +84,7 @@ class Fit:
         for own, other in others:
             there, move = other.leverages(), own.to_caller @ other.theta - self.estimates
             change = np.maximum(change, np.abs(there - here))
-            (kept,) = (np.minimum(here, there) > 0.5).nonzero()
+            (kept,) = (np.minimum(here, there) > CAPTURED).nonzero()
             amounts = np.where(np.isin(x.T[kept], (0, 1)), 0.0, x.T[kept] - centre)
             farthest = np.abs(other.log_odds() - self.point.log_odds()).max()
             traded = kept[np.abs(amounts * move).max(axis=1) > farthest / 2]
@@ -122,17 +123,11 @@ def fitting(sample: Sample) -> Task[Fit]:
 def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fit:
     """The fit at the first of `maxima`, which took `passes` to find."""
     final, end = _converge(problem, maxima[0].theta)
-    if final is problem or len(maxima) == 1:
-        return _describe(final, end, passes, maxima[1:])
-    change = np.linalg.solve(final.to_caller, problem.to_caller)
-    moved = {other: Point(final.rows, change @ other.theta) for other in maxima[1:]}
-    shown = [point for point in moved.values() if point.keeps_its_digits()]
-    found = _describe(final, end, passes, shown)
-    for other, point in moved.items():
-        if point not in shown and other.keeps_its_digits():
-            own = Convergence(other, other.theta, 0)
-            return replace(found, elsewhere=_describe(problem, own, passes, ()))
-    return found
+    others = maxima[1:]
+    if final is not problem:
+        change = np.linalg.solve(final.to_caller, problem.to_caller)
+        others = [Point(final.rows, change @ other.theta) for other in others]
+    return _describe(final, end, passes, others)
 
 
 def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:

@@ -113,7 +113,7 @@ def _with_new_maxima(fit: Fit, batch: Batch, starts: Array) -> Fit | None:
     maxima = rank_maxima(maxima)
     if maxima[0] is not fit.point:
         higher = fit_at_highest(fit.problem, find_maxima(fit.problem, maxima), fit.iterations)
-        return replace(higher, elsewhere=higher.elsewhere or fit.elsewhere)
+        return replace(higher, elsewhere=fit.elsewhere)
     return replace(fit, others=tuple(maxima[1:])) if len(maxima) > 1 + len(fit.others) else None
 
 

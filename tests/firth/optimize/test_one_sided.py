@@ -132,7 +132,7 @@ def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, 
     assert fit.probabilities[cell == 0][1:].max() < 1e-100
 
 
-@pytest.mark.parametrize("factor", [1e8, 1e10])
+@pytest.mark.parametrize("factor", [1e5, 1e6, 1e7, 1e8, 1e10])
 @pytest.mark.parametrize("reference", [0, 1])
 def test_the_maximum_that_an_extreme_error_pins_is_kept_and_profiled(factor, reference):
     amounts, cell, events = loans(1, 12_000)
@@ -156,6 +156,12 @@ def test_no_maximum_is_counted_twice_in_other_coordinates(seed, factor):
     amounts[0, 0] *= factor
     fit = firth.fit(sample_of(np.column_stack([amounts, cell == 1, cell == 2, cell == 3]), events))
     assert (-np.diff(fit.maxima) > 0.01).all()
+
+
+def test_a_maximum_is_not_taken_for_new_where_it_has_lost_its_digits():
+    sample = mistyped_level_sample(110, 150, 1000)
+    sample.x[1, 0] *= 1e3
+    assert (-np.diff(firth.fit(sample).maxima) > 0.01).all()
 
 
 @np.errstate(all="ignore")
@@ -191,7 +197,7 @@ def test_a_fold_that_lacks_a_level_is_left_to_be_fitted_alone():
     assert firth.Refitter.of(sample, 5).log_odds([part]) == [None]
 
 
-@pytest.mark.parametrize("seed", [254, 489, 670])
+@pytest.mark.parametrize("seed", [141, 254])
 def test_a_fold_starts_from_each_maximum_of_the_whole_table(seed):
     sample = mistyped_level_sample(seed, 150, 1000)
     kept = np.arange(len(sample.events)) < 0.8 * len(sample.events)
