@@ -63,10 +63,11 @@ def solve_profiles(
 
     count, highest = len(combinations), fit.penalized_log_likelihood
     reached = _reached(fit, problems, found)
-    if other := fit.elsewhere:
+    if other := fit.elsewhere:  # Its branches cannot be seen in the coordinates of the fit.
         cutoffs = highest - other.problem.penalty_shift - critical_values / 2
         again = _list_problems(combinations @ other.problem.to_caller, cutoffs, others)
-        (which,) = (~(again.cutoffs > other.point.value)).nonzero()
+        is_reachable = (again.cutoffs < other.point.value) & found.converged
+        (which,) = (is_reachable | ~again.is_limit).nonzero()
         again = again.take(which)
         found, _ = yield from _solve(other, Batch(other.problem.rows, len(which)), again)
         reached[which] = np.fmax(reached[which], _reached(other, again, found))
@@ -95,13 +96,12 @@ def _solve(fit: Fit, batch: Batch, problems: Constraints) -> Task[tuple[Solution
     is_sound = not fit.others and np.count_nonzero(found.converged) == len(found.converged)
     if is_sound and not needs_search(fit.problem, largest(found.max_variances)):
         return found, found.points[found.values > top.value]
-    search = Search(
-        fit.problem, batch, top, effort_for_branches(fit.problem, top), is_searched=True
-    )
+    effort = effort_for_branches(fit.problem, top)
+    search = Search(fit.problem, batch, top, effort, is_searched=True)
     moved = Branches(search, [top, *fit.others], problems, found).raise_all()
     # A point above the maximum proves a higher one. On a hard table a new branch may lead to one.
     is_lead = found.values > top.value
-    is_lead[moved] |= search.effort.is_hard
+    is_lead[moved] |= effort.is_hard
     return found, found.points[is_lead]
 
 
