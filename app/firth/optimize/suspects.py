@@ -34,7 +34,7 @@ FAR_RELEASED = -8.0
 LEVERAGE_ROUNDING = 1e-12
 # The other rows say next to nothing of a row whose log-odds has this variance without it. So it is
 # an outlier, even if it stands out in no one column, as when two amounts no longer agree.
-LOOSE_VARIANCE = 100.0
+LOOSE_VARIANCE = 40.0
 # A row of a thin level can have that variance too. But were all the weights equal, it would share
 # its leverage with another row at least, and so have little over a half.
 THIN_LEVEL = 2 / 3
