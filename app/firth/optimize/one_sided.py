@@ -1,8 +1,7 @@
 """The moves that shift some rows far, while at most one row resists.
 
-Lowering a level with no events is one. Another is steepening the slope of a number that separates
-the outcomes, as when every default has a zero balance. Most are moves of a single coefficient, but
-a reference level or a cell of an interaction has no coefficient of its own.
+Lowering a level with no events is one. Most are moves of a single coefficient, but a reference
+level or a cell of an interaction has no coefficient of its own.
 """
 
 from collections.abc import Iterator

@@ -12,6 +12,7 @@ import numpy as np
 from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
 from app.firth.likelihood.problem import Problem
+from app.firth.likelihood.rows import BLOCK_CELLS
 from app.firth.optimize.constraints import Constraints
 from app.firth.optimize.quasi_newton import Stopping, maximise
 from app.firth.optimize.starts import Starts, unaimed
@@ -43,12 +44,17 @@ def captured_starts(problem: Problem, maximum: Point, sets: Sequence[Indices]) -
     one maximum shows how they are best held, whatever the other rows must do for it.
     """
     space = find_space(problem, maximum, np.concatenate(sets)) if sets else None
-    if space is None or not (sets := [rows for rows in sets if space.shifts(rows).any()]):
-        return []
-    added = np.zeros((len(sets), len(problem.rows)))
+    sets = [rows for rows in sets if space and space.shifts(rows).any()]
+    # Each set needs counts of its own for every row.
+    most = max(1, BLOCK_CELLS // len(problem.rows))
+    return [_fit_captured(maximum, sets[at : at + most]) for at in range(0, len(sets), most)]
+
+
+def _fit_captured(maximum: Point, sets: Sequence[Indices]) -> Starts:
+    added = np.zeros((len(sets), len(maximum.rows)))
     for line, rows in zip(added, sets, strict=True):
         line[rows] = 1.0
-    batch = Batch(problem.rows, len(sets), penalized=False, counts=problem.rows.augmented(added))
+    batch = Batch(maximum.rows, len(sets), penalized=False, counts=maximum.rows.augmented(added))
     starts = np.tile(maximum.theta, (len(sets), 1))
     free = Constraints.holding(np.zeros(starts.shape), np.arange(len(sets)))
-    return [unaimed(maximise(batch, free, starts, UNPENALIZED).points[None])]
+    return unaimed(maximise(batch, free, starts, UNPENALIZED).points[None])
