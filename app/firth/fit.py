@@ -1,7 +1,7 @@
 """Firth's estimate: the highest maximum of l(β) + ½ log det I(β) that can be found."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,7 @@ from app.firth.optimize.fisher_scoring import (
 )
 from app.firth.optimize.maxima import find_maxima
 from app.firth.optimize.quasi_newton import Stopping, maximise
-from app.firth.optimize.suspects import CAPTURED
+from app.firth.optimize.suspects import CAPTURED, FAR_RELEASED, SUSPECTS
 from app.firth.sample import Array, Indices, Sample
 
 
@@ -133,9 +133,9 @@ def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fi
 def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
     """Reach a stationary point, in better coordinates if its information needs them."""
     end = fisher_scoring(problem.rows, start)
-    if end is None:
-        start, _ = _approach_by_quasi_newton(problem.rows, null_start(problem))
-        end = fisher_scoring(problem.rows, start)
+    restarts = _restarts(problem, start)
+    while end is None and (restart := next(restarts, None)) is not None:
+        start, end = restart, fisher_scoring(problem.rows, restart)
     point = Point(problem.rows, start) if end is None else end.point
     if inflation(point.information, point.inverse) > 10 * MAX_INFLATION:
         problem = whiten(problem, point.root)
@@ -145,10 +145,32 @@ def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
     return problem, end
 
 
-def _approach_by_quasi_newton(rows: Rows, start: Array) -> tuple[Array, int]:
+def _restarts(problem: Problem, failed: Array) -> Iterator[Array]:
+    """Starts that are reached with more care, from where no row is extreme.
+
+    Many rows can push a mistyped one far to the wrong side. If its level has one outcome, the
+    level then follows it, through points at which neither gives any information. Holding that
+    row where it began avoids those points.
+    """
+    rows, null = problem.rows, null_start(problem)
+
+    def holding_misfits(theta: Array) -> Iterator[Array]:
+        log_odds = rows.log_odds(theta)
+        for row in np.argsort(-log_odds)[:SUSPECTS]:
+            if log_odds[row] > -FAR_RELEASED:
+                yield _approach_by_quasi_newton(rows, null, rows.x[:, row])[0]
+
+    yield from holding_misfits(failed)
+    yield (free := _approach_by_quasi_newton(rows, null)[0])
+    yield from holding_misfits(free)
+
+
+def _approach_by_quasi_newton(
+    rows: Rows, start: Array, held: Array | float = 0.0
+) -> tuple[Array, int]:
     """Unlike Fisher scoring, this crosses flat stretches, and never inverts many levels in full."""
-    batch, free = Batch(rows, 1), Constraints.holding(np.zeros((1, len(start))))
-    (point,) = maximise(batch, free, start[None], Stopping(TOLERANCE / 10, MAX_PASSES)).points
+    batch, problems = Batch(rows, 1), Constraints.holding(np.full((1, len(start)), held))
+    (point,) = maximise(batch, problems, start[None], Stopping(TOLERANCE / 10, MAX_PASSES)).points
     return point, batch.passes
 
 
