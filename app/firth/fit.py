@@ -1,32 +1,25 @@
 """Firth's estimate: the highest maximum of l(β) + ½ log det I(β) that can be found."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from app.firth.errors import NotConvergedError, TooFewTrialsError
-from app.firth.likelihood.batch import Batch
 from app.firth.likelihood.point import Point
-from app.firth.likelihood.problem import MAX_INFLATION, Problem, prepare, typical_row, whiten
-from app.firth.likelihood.rows import Rows
+from app.firth.likelihood.problem import Problem, prepare, typical_row
 from app.firth.lockstep import Task, run
-from app.firth.matrices import inflation
-from app.firth.optimize.constraints import Constraints
+from app.firth.optimize.converging import approach_by_quasi_newton, converge
 from app.firth.optimize.extremes import find_hidden_maxima
-from app.firth.optimize.first_start import null_start, warm_start
+from app.firth.optimize.first_start import warm_start
 from app.firth.optimize.fisher_scoring import (
-    MAX_PASSES,
-    TOLERANCE,
     Convergence,
     approach_in_stack,
-    fisher_scoring,
 )
 from app.firth.optimize.maxima import find_maxima
-from app.firth.optimize.quasi_newton import Stopping, maximise
-from app.firth.optimize.suspects import CAPTURED, FAR_RELEASED, SUSPECTS
+from app.firth.optimize.suspects import CAPTURED
 from app.firth.sample import Array, Indices, Sample
 
 
@@ -106,8 +99,8 @@ def fitting(sample: Sample) -> Task[Fit]:
     if rows.is_small:
         start, passes = yield from approach_in_stack(rows, start)
     elif rows.levels is not None:
-        start, passes = _approach_by_quasi_newton(rows, start)
-    problem, first = _converge(problem, start)
+        start, passes = approach_by_quasi_newton(rows, start)
+    problem, first = converge(problem, start)
     maxima = find_maxima(problem, [first.point])
     if maxima[0] is first.point:
         found = _describe(problem, first, passes, maxima[1:])
@@ -122,56 +115,12 @@ def fitting(sample: Sample) -> Task[Fit]:
 
 def fit_at_highest(problem: Problem, maxima: Sequence[Point], passes: int) -> Fit:
     """The fit at the first of `maxima`, which took `passes` to find."""
-    final, end = _converge(problem, maxima[0].theta)
+    final, end = converge(problem, maxima[0].theta)
     others = maxima[1:]
     if final is not problem:
         change = np.linalg.solve(final.to_caller, problem.to_caller)
         others = [Point(final.rows, change @ other.theta) for other in others]
     return _describe(final, end, passes, others)
-
-
-def _converge(problem: Problem, start: Array) -> tuple[Problem, Convergence]:
-    """Reach a stationary point, in better coordinates if its information needs them."""
-    end = fisher_scoring(problem.rows, start)
-    restarts = _restarts(problem, start)
-    while end is None and (restart := next(restarts, None)) is not None:
-        start, end = restart, fisher_scoring(problem.rows, restart)
-    point = Point(problem.rows, start) if end is None else end.point
-    if inflation(point.information, point.inverse) > 10 * MAX_INFLATION:
-        problem = whiten(problem, point.root)
-        end = fisher_scoring(problem.rows, np.linalg.solve(point.root.T, point.theta))
-    if end is None:
-        raise NotConvergedError
-    return problem, end
-
-
-def _restarts(problem: Problem, failed: Array) -> Iterator[Array]:
-    """Starts that are reached with more care, from where no row is extreme.
-
-    Many rows can push a mistyped one far to the wrong side. If its level has one outcome, the
-    level then follows it, through points at which neither gives any information. Holding that
-    row where it began avoids those points.
-    """
-    rows, null = problem.rows, null_start(problem)
-
-    def holding_misfits(theta: Array) -> Iterator[Array]:
-        log_odds = rows.log_odds(theta)
-        for row in np.argsort(-log_odds)[:SUSPECTS]:
-            if log_odds[row] > -FAR_RELEASED:
-                yield _approach_by_quasi_newton(rows, null, rows.x[:, row])[0]
-
-    yield from holding_misfits(failed)
-    yield (free := _approach_by_quasi_newton(rows, null)[0])
-    yield from holding_misfits(free)
-
-
-def _approach_by_quasi_newton(
-    rows: Rows, start: Array, held: Array | float = 0.0
-) -> tuple[Array, int]:
-    """Unlike Fisher scoring, this crosses flat stretches, and never inverts many levels in full."""
-    batch, problems = Batch(rows, 1), Constraints.holding(np.full((1, len(start)), held))
-    (point,) = maximise(batch, problems, start[None], Stopping(TOLERANCE / 10, MAX_PASSES)).points
-    return point, batch.passes
 
 
 def _describe(

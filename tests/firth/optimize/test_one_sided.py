@@ -132,15 +132,19 @@ def test_a_maximum_is_reached_although_its_information_is_nearly_singular(seed, 
     assert fit.probabilities[cell == 0][1:].max() < 1e-100
 
 
-def test_a_fit_converges_although_many_rows_push_a_typing_error_to_the_wrong_side():
-    random = np.random.default_rng(0)
-    cell = random.choice(4, 40_000, p=[0.01, 0.59, 0.2, 0.2])
-    cell[:3], latent = 0, random.normal(size=(40_000, 8))
-    events = (random.random(40_000) < expit(latent[:, :2] @ [0.8, -0.4] - 3.5)) & (cell > 0)
+@pytest.mark.parametrize(
+    ("seed", "rows", "factor", "errors"), [(0, 40_000, 500, 1), (1, 60_000, 200, 3)]
+)
+def test_a_fit_converges_although_many_rows_push_an_error_far_out(seed, rows, factor, errors):
+    random = np.random.default_rng(seed)
+    cell = random.choice(4, rows, p=[0.01, 0.59, 0.2, 0.2])
+    cell[:3], latent = 0, random.normal(size=(rows, 8))
+    events = (random.random(rows) < expit(latent[:, :2] @ [0.8, -0.4] - 3.5)) & (cell > 0)
     amounts = np.round(5000 * np.exp(latent / 2))
-    amounts[0, 0] *= 500
+    amounts[:errors, 0] = factor * (amounts[0, 0] if errors == 1 else 5000)
     fit = firth.fit(sample_of(np.hstack([amounts, cell[:, None] == [1, 2, 3]]), events))
-    assert fit.probabilities[0] == pytest.approx(1 / 4, abs=1e-3)
+    # The errors then have all of their cell's leverage.
+    assert fit.leverages[:errors].sum() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("factor", [1e5, 1e6, 1e7, 1e8, 1e10])
